@@ -1,0 +1,1 @@
+"""Files and pipes in, column batches out. `log.PredictionLog` is the way in."""

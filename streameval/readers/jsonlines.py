@@ -1,0 +1,108 @@
+"""JSON Lines: one object on each line. A missing key or null is a blank."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json as arrow_json
+
+from streameval.readers.blocks import (
+    MAX_ROW_BYTES,
+    Block,
+    InputError,
+    locate,
+    matches,
+    no_such_column,
+    quote,
+)
+
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+
+
+def read(
+    pieces: Iterator[bytes], names: Sequence[str], numeric: Collection[str]
+) -> Iterator[Block]:
+    reader = _Reader(names, numeric)
+    row, rest = 1, b""
+    for piece in pieces:
+        text = rest + piece
+        end = text.rfind(b"\n") + 1
+        if end:
+            count = text.count(b"\n")
+            yield reader.quickly(text[:end], row, count) or reader.by_line(text[:end], row)
+            row += count
+        rest = text[end:]
+        if len(rest) > MAX_ROW_BYTES:
+            raise InputError("the line is over 16 MB long: write one JSON object on each", row)
+    for name in names:
+        if name not in reader.keys:
+            raise no_such_column(name, list(reader.seen))
+
+
+class _Reader:
+    """Arrow is quick, but needs one type for each key and cannot say which line broke it.
+    So lines are read one by one until keys and types are known, and whenever Arrow refuses."""
+
+    def __init__(self, names: Sequence[str], numeric: Collection[str]) -> None:
+        self.names, self.numeric = names, numeric
+        self.seen: dict[str, None] = {}
+        self.keys: dict[str, str] = {}
+        self.types: dict[str, pa.DataType] = {}
+
+    def quickly(self, text: bytes, row: int, count: int) -> Block | None:
+        if not self.types:
+            self._learn(_record(text[: text.index(b"\n")], row) or {})
+        if len(self.keys) < len(self.names):
+            return None
+        types = {key: self.types.get(name, pa.string()) for name, key in self.keys.items()}
+        options = arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore")
+        with suppress(pa.ArrowInvalid):
+            table = arrow_json.read_json(pa.BufferReader(text), parse_options=options)
+            if table.num_rows == count:
+                cells = {name: table[key].combine_chunks() for name, key in self.keys.items()}
+                return Block(cells, np.arange(row, row + count))
+        return None
+
+    def by_line(self, text: bytes, first_row: int) -> Block:
+        rows = []
+        cells: dict[str, list[str | None]] = {name: [] for name in self.names}
+        for row, line in enumerate(text.split(b"\n"), first_row):
+            if (record := _record(line, row)) is None:
+                continue
+            self._learn(record)
+            rows.append(row)
+            for name, column in cells.items():
+                value = record.get(self.keys.get(name, name))
+                if isinstance(value, list | dict):
+                    raise InputError(f"{quote(json.dumps(value))} is not a single value", row, name)
+                column.append(None if value is None else str(value))
+        arrays = {name: pa.array(column, pa.string()) for name, column in cells.items()}
+        return Block(arrays, np.array(rows, np.int64))
+
+    def _learn(self, record: dict[str, Any]) -> None:
+        for name in self.names:
+            if name not in self.keys:
+                keys = list(record)
+                if len(self.seen) < 1000:
+                    self.seen.update(dict.fromkeys(keys))
+                if not matches(name, keys):
+                    continue
+                self.keys[name] = keys[locate(name, keys)]
+            kind = type(record.get(self.keys[name]))
+            if kind in _TYPES:
+                self.types[name] = _TYPES[float if kind is int and name in self.numeric else kind]
+
+
+def _record(line: bytes, row: int) -> dict[str, Any] | None:
+    if not line.strip():
+        return None
+    try:
+        record = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f"{quote(line.decode())} is not one whole JSON object", row)
+    return record

@@ -1,0 +1,115 @@
+"""The bytes of a file or pipe: unzipped, decoded, and read ahead of the parser."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import os
+import queue
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from streameval.readers.blocks import InputError
+
+BLOCK_BYTES = 4 << 20
+
+
+class Source:
+    """An open file, or standard input for "-". Read it once, by `text` or `seekable`."""
+
+    def __init__(self, path: str, *, identify: bool = False) -> None:
+        # Not sys.stdin: Python cannot exit while a thread waits inside that object.
+        self._file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+        status = os.fstat(self._file.fileno())
+        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        self.done = 0.0
+        self.digest = hashlib.sha256() if identify else None
+        self._stream: io.BufferedReader | gzip.GzipFile = self._file
+        self._reader: threading.Thread | None = None
+
+    def magic(self) -> bytes:
+        """The first bytes of the contents, from inside the gzip wrapper if there is one."""
+        if self._file.peek(2).startswith(b"\x1f\x8b"):
+            self._stream = gzip.GzipFile(fileobj=self._file)
+        return self._stream.peek(8)[:8]
+
+    def close(self) -> None:
+        if self._reader is None:  # Otherwise that thread closes it, and may be waiting on it.
+            self._file.close()
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The contents as a file on disk."""
+        if self._stream is self._file and self.size is not None:
+            yield self._file
+        else:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(self._stream, copy)
+                yield copy
+
+    def text(self, encoding: str) -> Generator[bytes, None, None]:
+        """The text in UTF-8, in pieces of any size. Every line ends with a bare line feed."""
+        is_pipe = self.size is None
+        pieces: queue.Queue[bytes | Exception | None] = queue.Queue(64 if is_pipe else 2)
+        stop = threading.Event()
+
+        def read_ahead() -> None:
+            try:
+                with self._file:
+                    for piece in self._decode(encoding):
+                        pieces.put(piece)
+                        if stop.is_set():
+                            return
+                pieces.put(None)
+            except Exception as error:
+                pieces.put(error)
+
+        self._reader = threading.Thread(target=read_ahead, daemon=True)
+        self._reader.start()
+        try:
+            held: list[bytes] = []
+            while isinstance(piece := pieces.get(), bytes):
+                held.append(piece)
+                # A pipe gives little at a time: take what has come, but never wait for more.
+                if not is_pipe or pieces.empty() or len(held) == pieces.maxsize:
+                    yield b"".join(held)
+                    held.clear()
+            yield b"".join(held)
+            if piece is not None:
+                raise piece
+        finally:
+            stop.set()
+            with suppress(queue.Empty):
+                while True:
+                    pieces.get_nowait()
+
+    def _decode(self, encoding: str) -> Iterator[bytes]:
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+        read = self._stream.read1 if self.size is None else self._stream.read
+        last, more = b"", True
+        while more:
+            raw = read(BLOCK_BYTES if self.size else 1 << 16)
+            more = bool(raw)
+            try:
+                piece = decoder.decode(raw, not more).encode()
+            except UnicodeError as error:
+                raise InputError(
+                    f"this is not {encoding} text: name its encoding, as in --encoding cp1252 "
+                    "(Excel's CSV) or --encoding utf-16 (PowerShell, Excel's Unicode text)"
+                ) from error
+            if not last:
+                piece = piece.removeprefix(codecs.BOM_UTF8)
+            last = piece[-1:] or last
+            if not more and last not in b"\n":
+                piece += b"\n"
+            if self.size:
+                self.done = self._file.tell() / self.size
+            if self.digest:
+                self.digest.update(piece)
+            if piece:
+                yield piece

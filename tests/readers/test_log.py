@@ -1,0 +1,191 @@
+import csv
+import gzip
+import io
+import json
+import random
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from streameval.readers import delimited, source
+from streameval.readers.blocks import InputError
+from streameval.readers.log import PredictionLog
+from streameval.readers.values import category
+
+CLEAN = "label,score,note\n1,0.9,a\n0,0.25,b\n1,1,c\n"
+ROWS = [(1, 0.9), (0, 0.25), (1, 1.0)]
+
+
+@pytest.fixture(params=[7, 1 << 20], ids=["tiny blocks", "one block"])
+def read(request, tmp_path, monkeypatch):
+    """Write contents to a file, and give back its rows and how many were skipped."""
+    monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
+
+    def read(contents, numbers=("score",), **options):
+        path = tmp_path / "log[1].csv"
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        log = PredictionLog(
+            str(path), categories=["label"], numbers=numbers, required=["label", "score"], **options
+        )
+        rows = []
+        for batch in log:
+            labels = batch.categories["label"]
+            rows += zip(
+                [labels.values[code] for code in labels.codes], batch.numbers["score"], strict=True
+            )
+        read.log = log
+        return rows, log.skipped
+
+    return read
+
+
+def parquet(row_group_size=None, **columns):
+    sink = io.BytesIO()
+    pq.write_table(pa.table(columns), sink, row_group_size=row_group_size)
+    return sink.getvalue()
+
+
+def jsonl(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+JSONL = jsonl(*({"label": label, "score": score} for label, score in ROWS))
+PARQUET = parquet(label=[1, 0, 1], score=[0.9, 0.25, 1.0])
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal comma": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal comma": 'label,score\n1,"0,9"\n0,"0,25"\n1,1\n',
+    "byte order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Scores, by label\n\nExported:,today,by,somebody\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("a\n", "a\n\n  \n,,\n , ,\n") + ",\n\n\x1a",
+    "untidy header": CLEAN.replace("label,score", "Label , SCORE"),
+    "spaces": 'note, label, score\n"a, b", "1", 0.9 \nb, 0, 0.25\nc, 1, 1\n',
+    "line breaks in quotes": '"a\nnote",label,score\n"x\n0,0\n",1,0.9\n5" disk,0,.25\n"""",1,1\n',
+    "as NumPy writes": "label,score\n1.000e+00,9.0e-01\n0.000e+00,2.5e-01\n1.0,1e0\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+    "JSON Lines": JSONL,
+    "untidy JSON Lines": "\ufeff\n" + JSONL.replace("\n", "\r\n\r\n").replace("label", "Label"),
+    "mixed JSON types": jsonl(
+        {"label": 1, "score": "0.9"}, {"label": "0", "score": 0.25}, {"label": 1.0, "score": 1}
+    ),
+    "gzip JSON Lines": gzip.compress(JSONL.encode()),
+    "Parquet": PARQUET,
+    "gzip Parquet": gzip.compress(PARQUET),
+    "Parquet text": parquet(2, label=["1", "0", "1"], score=["0.9", "0.25", "1"]),
+    "Parquet decimals": parquet(label=[1.0, 0, 1], score=[*map(Decimal, ["0.9", "0.25", "1"])]),
+    "Parquet booleans": parquet(label=[True, False, True], score=[0.9, 0.25, 1]),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_reads_like_the_clean_file(read, form):
+    assert read(SAME[form]) == (ROWS, 0)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
+def test_a_named_encoding(read, encoding):
+    contents = "label,score\r\ngeprüft,0.5\r\n".encode(encoding)
+    assert read(contents, encoding=encoding) == ([("geprüft", 0.5)], 0)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "id,label,score\n1,,0.3\n2,1,0.9\n3,0, \n4,,\n,,\n",
+        jsonl({"score": 0.3}, {"label": 1, "score": 0.9}, {"label": 0, "score": None}, {}),
+        parquet(label=[None, 1, 0, None], score=[0.3, 0.9, None, None]),
+        parquet(label=["", "1", "0", None], score=["0.3", "0.9", " ", None]),
+    ],
+    ids=["CSV", "JSON Lines", "Parquet", "Parquet text"],
+)
+def test_blanks_are_counted_and_never_read_as_zero(read, contents):
+    assert read(contents) == ([(1, 0.9)], 3)
+
+
+BAD = {
+    "word": (CLEAN + "\n \n0,n/a,d\n", "row 7, column 'score': 'n/a' is not a number"),
+    "below a title": ("title\n" + CLEAN + "0,x,d\n", "row 6, column 'score': 'x' is not"),
+    "short row": (CLEAN + "\n0,0.\n", "row 6: the header has 3 fields, but this row has 2"),
+    "bare decimal comma": ("label,score\n1,0,9\n", "row 2: the header has 2 fields"),
+    "thousands": ("label;score\n1;1,234\n", "row 2, .* or a thousands separator"),
+    "comma after points": ("label;score\n1;1.234\n0;5,5\n", "row 3, .*'5,5' follows"),
+    "point after commas": ("label;score\n0;5,5\n1;1.234\n", "row 3, .*'1.234' follows"),
+    "joined files": (CLEAN + CLEAN, "row 5, .*the header is repeated"),
+    "open quote": (CLEAN + '1,0.5,"a\n0,0.1,b\n', "row 5: a quote opens"),
+    "wrong name": ("Title\ny,score\n1,0.5\n", "no column 'label'; the columns are 'y', 'score'$"),
+    "wrong names": ("Title\ny;p\n1;0.5\n", "the columns are 'y', 'p'$"),
+    "same name twice": ("label,score,score\n1,0.5,0.6\n", "2 columns are named 'score'"),
+    "empty": ("", "the file is empty"),
+    "encoding": ("label,score\né,1\n".encode("cp1252"), "not utf-8 text.*--encoding cp1252"),
+    "workbook": (b"PK\x03\x04rest", "save it as CSV"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-5], "damaged or cut short"),
+    "cut Parquet": (PARQUET[:-20], "damaged or cut short"),
+    "Parquet name": (parquet(y=[1], score=[0.5]), "the columns are 'y', 'score'"),
+    "Parquet list": (parquet(label=[1], score=[[0.5]]), "column 'score': .*not single values"),
+    "JSON name": (jsonl({"y": 1, "score": 0.5}), "the columns are 'y', 'score'"),
+    "JSON word": (JSONL + '\n{"label":1,"score":"x"}', "row 5, column 'score': 'x' is not"),
+    "JSON list": (JSONL + '{"label":1,"score":[1]}', "row 4, column 'score': .* single value"),
+    "cut JSON": (JSONL + '{"label":1,"sc', "row 4: .* not one whole JSON object"),
+    "JSON array": ('[\n {"label": 1, "score": 0.5}\n]', "JSON array"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD)
+def test_a_fault_is_named_with_its_place(read, fault):
+    contents, message = BAD[fault]
+    with pytest.raises(InputError, match=r"log\[1\]\.csv.*" + message):
+        read(contents)
+
+
+def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
+    assert read("label,score,w\n1,0.5,2\n,0.5,\n", ["score", "w"]) == ([(1, 0.5)], 1)
+    with pytest.raises(InputError, match="row 3, column 'w': the cell is blank"):
+        read("label,score,w\n1,0.5,2\n0,0.5,\n", ["score", "w"])
+
+
+def test_an_endless_row_is_refused(read, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 100)
+    with pytest.raises(InputError, match="row 5: the row is over"):
+        read(CLEAN + '1,0.5,"' + "a\n" * 200)
+
+
+def test_quotes_are_read_as_the_csv_module_reads_them(read):
+    rng = random.Random(0)
+
+    def field():
+        text = "".join(rng.choices('a",\n', k=rng.randrange(6)))
+        if rng.random() < 0.3:
+            return "a" + text.replace(",", "").replace("\n", "")
+        return '"' + text.replace('"', '""') + '"'
+
+    text = "a,label,score,b\n" + "".join(f"{field()},1,{row},{field()}\n" for row in range(400))
+    expected = [(1, float(row["score"])) for row in csv.DictReader(io.StringIO(text))]
+    assert len(expected) == 400
+    assert read(text) == (expected, 0)
+
+
+def test_the_digest_follows_the_contents_not_the_wrapping(read):
+    def digest(contents):
+        read(contents, identify=True)
+        return read.log.source.digest.digest()
+
+    assert digest(CLEAN) == digest(gzip.compress(SAME["CRLF"].encode()))
+    assert digest(CLEAN) != digest(CLEAN.replace("c\n", "d\n"))
+    assert digest(PARQUET) != digest(parquet(label=[0, 1, 1], score=[0.9, 0.25, 1.0]))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("-1", -1), ("1,0", 1), ("False", False), ("0.3", "0.3"), ("1E5", "1E5"), ("e\u0301", "é")],
+)
+def test_categories(text, value):
+    assert category(text) == value
+    assert type(category(text)) is type(value)
