@@ -1,0 +1,39 @@
+"""Evaluate a classifier while it runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streameval.accumulators.base import from_bytes as from_bytes
+    from streameval.accumulators.base import load as load
+    from streameval.accumulators.base import merge as merge
+    from streameval.accumulators.binary import BinaryEvaluator as BinaryEvaluator
+    from streameval.accumulators.kernel.guard import COMPILED as COMPILED
+    from streameval.monitor import Monitor as Monitor
+
+# Names load on first use, so that the command's --help need not wait for NumPy.
+_HOMES = {
+    "BinaryEvaluator": "accumulators",
+    "COMPILED": "accumulators.kernel.guard",
+    "ConfusionMatrix": "accumulators",
+    "Grouped": "accumulators",
+    "Monitor": "monitor",
+    "MulticlassEvaluator": "accumulators",
+    "TimeWindow": "accumulators",
+    "Window": "accumulators",
+    "from_bytes": "accumulators.base",
+    "load": "accumulators.base",
+    "merge": "accumulators.base",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streameval' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"streameval.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

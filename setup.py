@@ -1,0 +1,50 @@
+"""Compile the kernel if there is a C compiler. Everything else is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
+
+DIRECTIVES = {
+    "annotation_typing": False,  # C types come from the .pxd files alone.
+    "auto_pickle": False,
+    "binding": False,
+    "boundscheck": False,
+    "cdivision": True,
+    "embedsignature": True,
+    "embedsignature.format": "clinic",
+    "initializedcheck": False,
+    "wraparound": False,
+}
+# A float's bits are read through an alias, and sums must round alike on every processor.
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fno-strict-aliasing", "-ffp-contract=off"]
+
+
+class AllOrNothing(build_ext):
+    """Compiled modules call each other in C, so one cannot run beside an uncompiled other."""
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except (BaseError, CCompilerError) as error:
+            for extension in self.extensions:
+                Path(self.build_lib, self.get_ext_filename(extension.name)).unlink(missing_ok=True)
+            self.extensions = []
+            self.warn(f"the kernel will run uncompiled, and slower: {error}")
+
+
+modules = [
+    Extension(
+        ".".join(types.with_suffix("").parts),
+        [types.with_suffix(".py").as_posix()],
+        extra_compile_args=FLAGS,
+    )
+    for types in sorted(Path("streameval").rglob("*.pxd"))
+]
+setup(
+    ext_modules=cythonize(modules, build_dir="build", compiler_directives=DIRECTIVES),
+    cmdclass={"build_ext": AllOrNothing},
+)

@@ -1,0 +1,180 @@
+"""Everything that can be read from a binary evaluator. The formulas are in `streameval.metrics`."""
+
+import math
+from typing import Any, NamedTuple
+
+from streameval.accumulators import printing
+from streameval.accumulators.kernel.tally import Tally
+from streameval.accumulators.overlap import auc_bounds, find_nests, spread
+from streameval.accumulators.summary import summarize
+from streameval.accumulators.values import as_number
+from streameval.metrics import intervals, probability, ranking, thresholds
+from streameval.metrics.counts import Confusion, CountMetrics
+from streameval.metrics.scores import EMPTY, Floats, ScoreTable
+
+
+class Reading(NamedTuple):
+    """What the histogram held at one moment."""
+
+    changes: int
+    table: ScoreTable
+    bounds: tuple[float, float]
+    has_nests: bool
+
+
+class BinaryReads(Tally, CountMetrics[float]):
+    """An undefined metric is NaN; `summary` says why."""
+
+    __slots__ = ("_reading",)
+    _reading: Reading | None
+
+    def _read(self) -> Reading:
+        with self._guard:
+            if self._reading is None or self._reading.changes != self._changes:
+                _, table = self._bins.table()
+                nests = find_nests(table)
+                self._reading = Reading(
+                    self._changes, spread(table, nests), auc_bounds(table, nests), len(nests.at) > 0
+                )
+            return self._reading
+
+    @property
+    def n(self) -> int:
+        """The number of samples, not counting those of weight 0."""
+        with self._guard:
+            return sum(self._samples)
+
+    @property
+    def positives(self) -> int:
+        """How many of the samples have the positive label."""
+        with self._guard:
+            return sum(self._samples[2:])
+
+    def score_table(self) -> ScoreTable:
+        """The weight of each class at each score, as read-only arrays in rising order of score."""
+        return self._read().table
+
+    def confusion(self, threshold: float | None = None) -> Confusion:
+        """The weighted confusion counts, which are exact at the evaluator's own threshold.
+
+        Another `threshold` that falls inside a bin moves to the bin's nearer edge, and the result's
+        `threshold` says where.
+        """
+        cut = self._cut if threshold is None else as_number(threshold, "threshold")
+        if cut != self._cut:
+            return thresholds.confusion_at(self.score_table(), cut)
+        with self._guard:
+            tn, fp, fn, tp = self._cells() if threshold is None else self._weights
+        return Confusion.of(tn, fp, fn, tp, math.nan if math.isnan(tn) else cut)
+
+    def roc_curve(self) -> tuple[Floats, Floats, Floats]:
+        """``(fpr, tpr, thresholds)`` from (0, 0) to (1, 1), with a point for every score held."""
+        return ranking.roc_curve(self.score_table())
+
+    def roc_auc(self, max_fpr: float | None = None) -> float:
+        """The chance that a positive scores above a negative, with ties counting half.
+
+        With `max_fpr`, the area up to that false positive rate, scaled so that chance gives 0.5.
+        """
+        if max_fpr is not None:
+            return ranking.partial_auc(self.score_table(), max_fpr)
+        share = self._running_share()
+        return share if share == share else self._fresh_auc()
+
+    def _fresh_auc(self) -> float:
+        with self._guard:
+            if not 0 < self.positives < self.n:
+                return math.nan
+            often = self._note_read()
+            # The two ways agree to the last bit unless a bin is spread, so then only one is used.
+            if often or self._read().has_nests:
+                self._start_pairs()
+                share = self._running_share()
+                if not often:
+                    self._pairs = None
+                if share == share:
+                    return share
+            return ranking.roc_auc(self.score_table())
+
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """Limits that always contain the AUC of the unrounded scores. See also `interval`."""
+        return self._read().bounds
+
+    def precision_recall_curve(self) -> tuple[Floats, Floats, Floats]:
+        """``(precision, recall, thresholds)`` by rising threshold, ending at a recall of 0."""
+        return ranking.precision_recall_curve(self.score_table())
+
+    def average_precision(self) -> float:
+        """The mean precision at the thresholds of the positives, with no interpolation."""
+        return ranking.average_precision(self.score_table())
+
+    def ks(self) -> float:
+        """The Kolmogorov-Smirnov distance between the scores of the two classes."""
+        return ranking.ks(self.score_table())
+
+    def _probabilities(self) -> ScoreTable:
+        with self._guard:
+            return EMPTY if self._outside else self.score_table()
+
+    def log_loss(self) -> float:
+        """The mean negative logarithm of the probability given to the true label."""
+        return probability.log_loss(self._probabilities())
+
+    def brier_score(self) -> float:
+        """The mean squared gap between the probability and the label."""
+        return probability.brier_score(self._probabilities())
+
+    def calibration_curve(self, n_bins: int = 10) -> tuple[Floats, Floats]:
+        """``(share of positives, mean probability)`` in each of `n_bins` even bins with samples."""
+        return probability.calibration(self._probabilities(), n_bins)[:2]
+
+    def ece(self, n_bins: int = 10) -> float:
+        """Expected calibration error: the mean gap between the two sides of `calibration_curve`."""
+        return probability.ece(self._probabilities(), n_bins)
+
+    def best_threshold(
+        self,
+        metric: str = "f1",
+        *,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        fp_cost: float | None = None,
+        fn_cost: float | None = None,
+    ) -> float:
+        """The highest threshold at which `metric` is best, or NaN if none meets the minimums.
+
+        `metric` is a count metric such as "f1" or "recall", "youden" for Youden's J, or "cost" for
+        the lowest total of `fp_cost` for each false positive and `fn_cost` for each false negative.
+        """
+        return thresholds.best_threshold(
+            self.score_table(), metric, min_precision, min_recall, fp_cost, fn_cost
+        )
+
+    def _estimate(self, metric: str) -> intervals.Estimate:
+        with self._guard:
+            if metric == "roc_auc":
+                return intervals.delong(self.roc_auc(), self.score_table(), self._squares)
+            return intervals.rate(metric, self._cells(), self._squares)
+
+    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
+        """A confidence interval for sampling error, which assumes independent samples.
+
+        `metric` is "roc_auc", "accuracy", "precision", "recall", "specificity", "fpr" or "f1".
+        Error from rounded scores is apart from this: see `roc_auc_bounds`.
+        """
+        return self._estimate(metric).interval(level)
+
+    def standard_error(self, metric: str) -> float:
+        """The standard error of a metric that `interval` takes."""
+        return self._estimate(metric).standard_error()
+
+    def summary(self) -> dict[str, Any]:
+        """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
+        with self._guard:
+            return summarize(self, are_probabilities=not self._outside)
+
+    def __repr__(self) -> str:
+        return printing.as_text(*printing.binary_layout(self.summary()))
+
+    def _repr_html_(self) -> str:
+        return printing.as_html(*printing.binary_layout(self.summary()))

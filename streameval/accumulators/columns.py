@@ -1,0 +1,155 @@
+"""Turning a batch's columns, from any array library, into checked NumPy arrays."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from streameval.accumulators.kernel.tally import MAX_WEIGHT
+from streameval.accumulators.values import as_weight
+from streameval.metrics.scores import Ints
+
+T = TypeVar("T")
+
+
+class RowError(ValueError):
+    """A bad value in a batch. Rows count from 0."""
+
+    def __init__(self, row: int, argument: str, reason: str) -> None:
+        super().__init__(row, argument, reason)
+        self.row, self.argument, self.reason = row, argument, reason
+
+    def __str__(self) -> str:
+        return f"row {self.row} of {self.argument}: {self.reason}"
+
+
+def check_row(check: Callable[[Any], T], value: Any, row: Any, argument: str) -> T:
+    """``check(value)``, with any refusal turned into one that names the row."""
+    try:
+        return check(value)
+    except (TypeError, ValueError) as error:
+        raise RowError(int(row), argument, str(error)) from None
+
+
+def raise_earliest(error: RowError, *checks: Callable[[], object]) -> NoReturn:
+    """Raise `error`, unless the check of another column finds an earlier bad row."""
+    for check in checks:
+        try:
+            check()
+        except RowError as other:
+            error = other if other.row < error.row else error
+    raise error from None
+
+
+def as_array(values: Any) -> np.ndarray:
+    """An array of any shape, with no copy where that is possible."""
+    if type(values) is np.ndarray:
+        return values
+    if hasattr(values, "requires_grad"):
+        try:
+            values = values.numpy(force=True)
+        except TypeError:  # NumPy has no bfloat16.
+            values = values.float().numpy(force=True)
+    elif isinstance(values, list | tuple):
+        if values and isinstance(values[0], str):
+            return np.array(values, object)
+        array = np.asarray(values)
+        return np.array(values, object) if array.dtype.kind in "US" else array  # 0 must not be "0".
+    elif hasattr(values, "filled") and values.mask.any():
+        return np.where(values.mask, np.array(None), values.data)
+    return np.asarray(values)
+
+
+def as_column(values: Any, argument: str) -> np.ndarray:
+    array = as_array(values)
+    if array.ndim == 1:
+        return array
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim == 0:
+        raise TypeError(
+            f"{argument} is a {type(values).__name__}: expected a list or an array with a value "
+            "for each sample; for one sample, use update()"
+        )
+    raise ValueError(
+        f"{argument} has shape {array.shape}: expected one value for each sample; "
+        "of a column for each class, pass the positive one, as in probabilities[:, 1]"
+    )
+
+
+def check_lengths(**columns: np.ndarray | None) -> None:
+    lengths = {name: len(column) for name, column in columns.items() if column is not None}
+    if len(set(lengths.values())) > 1:
+        listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise ValueError(f"the lengths differ: {listed}")
+
+
+def number_column(values: Any, argument: str, check: Callable[[Any], float]) -> np.ndarray:
+    """Numbers of any dtype, none of them NaN. `check` converts an odd value, or refuses it."""
+    column = as_column(values, argument)
+    if column.dtype.kind not in "fiub":
+        items = column.tolist() if column.dtype.kind == "O" else column.astype(str).tolist()
+        return np.array(
+            [
+                item
+                if type(item) is float and item == item
+                else check_row(check, item, row, argument)
+                for row, item in enumerate(items)
+            ]
+        )
+    if len(column):
+        row = column.argmin()  # The first NaN, if there is one.
+        lowest = column.item(row)
+        if lowest != lowest:
+            check_row(check, lowest, row, argument)
+    return column
+
+
+def weight_column(values: Any) -> np.ndarray | None:
+    if values is None:
+        return None
+    column = as_column(values, "w")
+    if column.dtype.kind not in "fiub":
+        return np.array([check_row(as_weight, item, row, "w") for row, item in enumerate(column)])
+    if len(column) and not 0 <= float(column.min()) <= float(column.max()) <= MAX_WEIGHT:
+        column = column.astype(np.float64)
+        row = ((column >= 0) & (column <= MAX_WEIGHT)).argmin()
+        check_row(as_weight, column[row], row, "w")
+    return column
+
+
+def is_encoded(values: Any) -> bool:
+    """Whether a pandas, Polars or Arrow column holds text or categories in a form of its own."""
+    dtype = getattr(values, "type", None) if hasattr(values, "null_count") else None
+    dtype = dtype or getattr(values, "dtype", None)
+    if dtype is None or isinstance(dtype, np.dtype) or hasattr(values, "requires_grad"):
+        return False
+    return str(dtype).lower().startswith(("str", "large_str", "dict", "categor", "enum"))
+
+
+def factorize(values: Any, argument: str) -> tuple[Ints, list[Any]]:
+    """Each row's place in a list of the distinct values, which is in order of first appearance."""
+    if not is_encoded(values):
+        return _factorize_items(as_column(values, argument).tolist(), argument)
+    if hasattr(values, "factorize"):
+        codes, distinct = values.factorize(use_na_sentinel=False)
+        return codes, list(distinct)
+    array = values.to_arrow() if hasattr(values, "to_arrow") else values
+    array = array.combine_chunks() if hasattr(array, "combine_chunks") else array
+    names = getattr(array, "dictionary", None)  # It may list values that no row has.
+    encoded = (array if names is None else array.indices).dictionary_encode("encode")
+    distinct = encoded.dictionary.to_pylist()
+    if names is not None:
+        distinct = [None if index is None else names[index].as_py() for index in distinct]
+    return encoded.indices.to_numpy(), distinct
+
+
+def _factorize_items(items: list[Any], argument: str) -> tuple[Ints, list[Any]]:
+    try:
+        distinct: Iterable[Any] = dict.fromkeys(items)
+    except TypeError:
+        for row, item in enumerate(items):
+            check_row(hash, item, row, argument)
+        raise
+    places = {item: place for place, item in enumerate(distinct)}
+    return np.fromiter(map(places.__getitem__, items), np.int64, len(items)), list(places)

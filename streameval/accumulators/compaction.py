@@ -1,0 +1,87 @@
+"""Rounding a table until it fits, while keeping what is inside crowded bins."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from streameval.accumulators.kernel.bins import MIN_CROWD, Bins
+from streameval.accumulators.table import Table, concatenate
+from streameval.metrics.scores import Ints
+
+MAX_DROPPED = 51  # One more and a bin would straddle a power of two.
+
+
+class Level(NamedTuple):
+    """One round of compaction."""
+
+    dropped: int
+    settled: Table  # Bins that are not crowded, and entries that rounding leaves alone.
+    crowded: Table  # The crowded bins themselves.
+    inside: Table  # The entries in crowded bins, as they were.
+
+
+def fit(table: Table, bins: Bins, budget: int, at_least: int) -> Level:
+    """Round by the fewest bits that leave `budget` entries, apart from those in crowded bins."""
+
+    def rounded(dropped: int) -> tuple[Ints, Ints, np.ndarray]:
+        keys, halves = table.keys.copy(), table.halves.copy()
+        bins.round_entries(keys.data, halves.data, dropped)
+        first = np.ones(len(keys), bool)
+        first[1:] = (keys[1:] != keys[:-1]) | (halves[1:] != halves[:-1])
+        return keys, halves, first
+
+    def fits(dropped: int) -> bool:
+        return bool(np.count_nonzero(rounded(dropped)[2]) <= budget)
+
+    dropped = at_least
+    if len(table.keys) > budget:
+        # A table that has been rounded before seldom needs more than one bit more.
+        near = range(at_least, min(at_least + 2, MAX_DROPPED) if at_least else 0)
+        dropped = next((bits for bits in near if fits(bits)), 0) or bisect_left(
+            range(MAX_DROPPED), True, lo=at_least, key=fits
+        )
+    keys, halves, first = rounded(dropped)
+    group = first.cumsum() - 1
+    starts = first.nonzero()[0]
+    mass = np.array([np.bincount(group, row) for row in table.mass], np.float64)
+    merged = Table(keys[starts], halves[starts], mass)
+
+    limit = bins.crowd_share * np.array(bins.totals)[:, None]
+    heavy = (mass[:2] >= MIN_CROWD) & (mass[2:] > limit)
+    crowded = (heavy[0] | heavy[1]) & (merged.halves != 0)
+    if not crowded.any():
+        nothing = merged.take(starts[:0])
+        return Level(dropped, merged, nothing, nothing)
+    return Level(
+        dropped, merged.where(~crowded), merged.where(crowded), table.where(crowded[group])
+    )
+
+
+def settle(table: Table, bins: Bins) -> tuple[int, Table]:
+    """The dropped bits and the table that a read sees.
+
+    Outside crowded bins it depends only on the samples, not on their order or on past compactions.
+    """
+    level = fit(table, bins, bins.max_bins, bins.levels[0])
+    if not len(level.inside.keys):
+        return level.dropped, level.settled
+    return level.dropped, concatenate([level.settled, level.inside]).sorted()
+
+
+def compact(table: Table, bins: Bins) -> list[Level]:
+    """Fit the table, then what is inside its crowded bins, and so on, into half as many entries.
+
+    Each level has few crowded bins beside its budget, so the next one drops fewer bits. The last
+    level's `inside` is empty, and the `settled` tables together hold every sample.
+    """
+    levels = [fit(table, bins, bins.max_bins, bins.levels[0])]
+    while len(levels[-1].inside.keys):
+        level = levels[-1]
+        # What a bin held before it became crowded cannot be told apart any more.
+        coarse = np.isin(level.inside.keys, level.crowded.keys) & (level.inside.halves != 0)
+        levels[-1] = level._replace(
+            settled=concatenate([level.settled, level.inside.where(coarse)])
+        )
+        levels.append(fit(level.inside.where(~coarse), bins, bins.max_bins // 2, 0))
+    return levels

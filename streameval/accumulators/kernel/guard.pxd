@@ -1,0 +1,3 @@
+cdef class Guard:
+    cdef object lock
+    cdef int busy

@@ -1,0 +1,74 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from streameval.accumulators.kernel.bins cimport Bins
+from streameval.accumulators.kernel.guard cimport Guard
+from streameval.accumulators.kernel.pairs cimport PairTree
+
+cdef bint _COMPILED
+cdef double _MAX_WEIGHT, _LOWEST, _HIGHEST, _NAN
+cdef frozenset _NUMBERS
+cdef object _FLOAT64
+cdef Py_ssize_t _CHUNK
+
+cdef double _number(object value) except? -1.0
+
+cdef object _floats(object column)
+cdef bint _is_usual(int64_t side, double score, double weight) noexcept
+
+cdef class Tally:
+    cdef object __weakref__
+    cdef readonly Guard _guard
+    cdef readonly Bins _bins
+    cdef public PairTree _pairs
+    cdef readonly object _positive
+    cdef public dict _sides
+    cdef readonly double _cut
+    cdef double _slack
+    cdef bint _cut_named
+    cdef public bint _worn
+    cdef public int64_t _outside, _changes
+    cdef int64_t _read_at
+    cdef public int64_t[4] _samples
+    cdef public double[4] _weights, _squares
+
+    @cython.final
+    cdef int64_t _side_of(self, object y_true) except -2
+
+    @cython.final
+    cdef double _score_of(self, object y_pred) except? -1.0
+
+    @cython.final
+    @cython.locals(score=double, weight=double, side=int64_t)
+    cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
+
+    @cython.final
+    @cython.locals(row=int64_t)
+    cdef void _count(self, int64_t side, double score, double weight) noexcept
+
+    @cython.final
+    @cython.locals(cell=int64_t)
+    cdef int64_t _count_cell(self, int64_t side, double score, double weight, int64_t sign) noexcept
+
+    @cython.final
+    cdef void _follow(self, int64_t row) noexcept
+
+    @cython.final
+    @cython.locals(patience=int64_t)
+    cdef bint _is_read_often(self) noexcept
+
+    @cython.final
+    cdef int _add(self, int64_t side, double score, double weight) except -1
+
+    @cython.locals(index=Py_ssize_t)
+    cdef _add_rows(self, const uint8_t[:] sides, const double[:] scores, const double[:] weights)
+
+    @cython.locals(row=int64_t, cell=int64_t)
+    cpdef bint _remove(self, int64_t side, double score, double weight) noexcept
+
+    @cython.final
+    cdef tuple _read_cells(self)
+
+    @cython.final
+    @cython.locals(root=int64_t, pairs=double, won=double)
+    cdef double _read_share(self) noexcept

@@ -1,0 +1,227 @@
+"""The part of a binary evaluator that runs for every sample."""
+
+from typing import Any
+
+import numpy as np
+
+from streameval.accumulators.kernel import guard
+from streameval.accumulators.kernel.bins import Bins
+from streameval.accumulators.kernel.guard import Guard
+from streameval.accumulators.kernel.pairs import PairTree
+
+MAX_WEIGHT = 1e100  # Squares and products of summed weights stay finite.
+PROBABILITY_SLACK = 0.001
+
+_COMPILED = guard.COMPILED
+_MAX_WEIGHT = MAX_WEIGHT
+_LOWEST = -PROBABILITY_SLACK
+_HIGHEST = 1 + PROBABILITY_SLACK
+_NAN = float("nan")
+_FLOAT64 = np.dtype(np.float64)
+_CHUNK = 1 << 16  # Rows converted to float64 at a time: few enough to stay in the cache.
+_NUMBERS = frozenset({int, bool, np.float64, np.float32, np.float16, np.int64, np.int32})
+
+
+def _number(value: Any) -> float:
+    """`value` if it is of a common type of number, and otherwise NaN."""
+    if type(value) is float:
+        return value
+    if type(value) in _NUMBERS:
+        try:
+            return float(value)
+        except OverflowError:
+            pass
+    return _NAN
+
+
+def _floats(column: Any) -> Any:
+    if column is None:
+        return None
+    if column.dtype is not _FLOAT64 or not column.flags.aligned:
+        column = column.astype(_FLOAT64)
+    return column if _COMPILED else column.tolist()
+
+
+def _is_usual(side: int, score: float, weight: float) -> bool:
+    return side >= 0 and score == score and 0 < weight <= _MAX_WEIGHT
+
+
+class Tally:
+    """Confusion counts, a histogram, and a pair count while somebody reads it often.
+
+    It handles the usual sample by itself, and hands any other to the subclass to check. Cells are
+    in the order TN, FP, FN, TP. `_changes` rises with every change.
+    """
+
+    def __init__(self, threshold: float | None, positive: object) -> None:
+        self._guard = Guard()
+        self._cut = 0.5 if threshold is None else threshold
+        self._cut_named = threshold is not None
+        self._positive = positive
+        self._changes = 0
+        self._read_at = -1
+
+    def _start(self, bins: Bins) -> None:
+        """Become empty but for `bins`."""
+        self._sides: dict[object, int] = {self._positive: 1}
+        self._samples = [0, 0, 0, 0]
+        self._weights = [0.0, 0.0, 0.0, 0.0]
+        self._squares = [0.0, 0.0, 0.0, 0.0]
+        self._outside = 0  # Scores that cannot be probabilities.
+        self._slack = 0.0
+        self._worn = False
+        self._use(bins)
+
+    def _use(self, bins: Bins) -> None:
+        """Carry on with rows that have moved or changed."""
+        self._bins: Any = bins
+        self._pairs: Any = None
+        self._changes += 1
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample: its label, its score or ``{label: probability}``, and its weight."""
+        if not (_COMPILED and self._try_update(y_true, y_pred, w, False)):
+            with self._guard:
+                if not self._try_update(y_true, y_pred, w, True):
+                    self._update_checked(y_true, y_pred, w)
+
+    def _side_of(self, y_true: Any) -> int:
+        """1 for the positive label, 0 for the negative one, -1 for anything not yet checked."""
+        try:
+            return self._sides.get(y_true, -1)
+        except TypeError:
+            return -1
+
+    def _score_of(self, y_pred: Any) -> float:
+        """The score, or NaN for anything not yet checked."""
+        return _number(y_pred.get(self._positive) if type(y_pred) is dict else y_pred)
+
+    def _usual_sample(self, y_true: Any, y_pred: Any, w: Any) -> tuple[int, float, float] | None:
+        """The side, score and weight of a sample that needs no further check."""
+        side, score, weight = self._side_of(y_true), self._score_of(y_pred), _number(w)
+        return (side, score, weight) if _is_usual(side, score, weight) else None
+
+    def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
+        score = self._score_of(y_pred)
+        weight = _number(w)
+        side = self._side_of(y_true)
+        # No Python runs below this line when compiled, so no other thread does.
+        if not _is_usual(side, score, weight):
+            return False
+        if self._bins.room == 0 or (self._guard.busy and not guarded):
+            return False
+        self._count(side, score, weight)
+        return True
+
+    def _count(self, side: int, score: float, weight: float) -> None:
+        self._count_cell(side, score, weight, 1)
+        row = self._bins.add(side, score, weight)
+        if self._pairs is not None:
+            self._follow(row)
+
+    def _count_cell(self, side: int, score: float, weight: float, sign: int) -> int:
+        cell = 2 * side + (score >= self._cut)
+        self._samples[cell] += sign
+        self._weights[cell] += sign * weight
+        self._squares[cell] += sign * weight * weight
+        self._outside += sign * ((score < _LOWEST) | (score > _HIGHEST))
+        self._changes += 1
+        return cell
+
+    def _follow(self, row: int) -> None:
+        if self._is_read_often() and (not self._pairs.emptied or self._bins.is_exact()):
+            self._pairs.follow(row)
+        else:
+            self._pairs = None
+
+    def _is_read_often(self) -> bool:
+        """Whether following each change since the last read costs less than a fresh count."""
+        patience: int = 256 + self._bins.used // 4
+        return self._read_at >= 0 and self._changes - self._read_at <= patience
+
+    def _note_read(self) -> bool:
+        """Note a fresh count of pairs, and say whether a running one would pay."""
+        often = self._read_at != self._changes and self._is_read_often()
+        self._read_at = self._changes
+        return often
+
+    def _add(self, side: int, score: float, weight: float) -> None:
+        """Count a checked sample. The caller holds the guard."""
+        if weight:
+            if self._bins.room == 0:
+                self._make_room()
+            self._count(side, score, weight)
+
+    def _add_one(self, side: int, score: float, weight: float) -> None:
+        """`_add`, for callers that are not compiled."""
+        self._add(side, score, weight)
+
+    def _add_many(self, sides: Any, scores: Any, weights: Any) -> None:
+        """Count checked samples; `weights` may be None. The caller holds the guard."""
+        if len(scores) <= _CHUNK:
+            self._add_rows(
+                sides if _COMPILED else sides.tolist(), _floats(scores), _floats(weights)
+            )
+            return
+        for start in range(0, len(scores), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            self._add_many(sides[rows], scores[rows], None if weights is None else weights[rows])
+
+    def _add_rows(self, sides: Any, scores: Any, weights: Any) -> None:
+        for index in range(len(scores)):
+            self._add(sides[index] != 0, scores[index], 1.0 if weights is None else weights[index])
+
+    def _remove(self, side: int, score: float, weight: float) -> bool:
+        """Take out a checked sample, if it is there. The caller holds the guard.
+
+        Sets `_worn` when so little weight is left that rounding may have eaten into it.
+        """
+        self._slack = max(self._slack, 1e-12 * self._bins.totals[side])
+        row = self._bins.remove(side, score, weight, self._slack + 1e-9 * weight)
+        if row == 0:
+            return False
+        cell = self._count_cell(side, score, weight, -1)
+        if self._samples[cell] == 0:
+            self._weights[cell] = self._squares[cell] = 0.0
+        elif self._squares[cell] < 1e-6 * weight * weight:
+            self._worn = True
+        if self._pairs is not None:
+            self._pairs.emptied = True
+            self._follow(row)
+        return True
+
+    def _cells(self) -> tuple[float, float, float, float]:
+        if _COMPILED and not self._guard.busy:
+            return self._read_cells()
+        with self._guard:
+            return self._read_cells()
+
+    def _read_cells(self) -> tuple[float, float, float, float]:
+        if self._outside and not self._cut_named:
+            return _NAN, _NAN, _NAN, _NAN
+        return self._weights[0], self._weights[1], self._weights[2], self._weights[3]
+
+    def _running_share(self) -> float:
+        """The share of pairs won, or NaN if there is no running count or it cannot tell."""
+        if _COMPILED and not self._guard.busy:
+            return self._read_share()
+        with self._guard:
+            return self._read_share()
+
+    def _read_share(self) -> float:
+        if self._pairs is None:
+            return _NAN
+        self._read_at = self._changes
+        root = self._pairs.root
+        pairs: float = self._pairs.sums[root] * self._pairs.sums[root + 1]
+        won: float = self._pairs.sums[root + 2]
+        return min(won / pairs, 1.0) if pairs > 1e-250 else _NAN
+
+    def _start_pairs(self) -> None:
+        self._pairs = PairTree(self._bins)
+
+    def _update_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError
+
+    def _make_room(self) -> None:
+        raise NotImplementedError

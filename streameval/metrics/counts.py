@@ -1,0 +1,122 @@
+"""Metrics of the four confusion counts."""
+
+import math
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+from streameval.metrics.scores import Floats
+
+Count = TypeVar("Count", float, Floats)
+
+
+def ratio(part: Count, whole: Count) -> Count:
+    try:
+        return part / whole
+    except ZeroDivisionError:  # Arrays give NaN by themselves.
+        return part * math.nan
+
+
+class CountMetrics(Generic[Count]):
+    """The formulas, for anything with four counts or four arrays of counts. 0/0 is NaN."""
+
+    __slots__ = ()
+
+    def _cells(self) -> tuple[Count, Count, Count, Count]:
+        """TN, FP, FN and TP."""
+        raise NotImplementedError
+
+    def accuracy(self) -> Count:
+        """The share of samples that are predicted rightly."""
+        tn, fp, fn, tp = self._cells()
+        return ratio(tp + tn, tp + tn + fp + fn)
+
+    def precision(self) -> Count:
+        """The share of predicted positives that are positive."""
+        _, fp, _, tp = self._cells()
+        return ratio(tp, tp + fp)
+
+    def recall(self) -> Count:
+        """The share of positives that are predicted positive: the true positive rate."""
+        _, _, fn, tp = self._cells()
+        return ratio(tp, tp + fn)
+
+    def specificity(self) -> Count:
+        """The share of negatives that are predicted negative."""
+        tn, fp, _, _ = self._cells()
+        return ratio(tn, tn + fp)
+
+    def fpr(self) -> Count:
+        """The share of negatives that are predicted positive: the false positive rate."""
+        tn, fp, _, _ = self._cells()
+        return ratio(fp, tn + fp)
+
+    def f1(self) -> Count:
+        """The harmonic mean of precision and recall."""
+        _, fp, fn, tp = self._cells()
+        return ratio(2.0 * tp, 2.0 * tp + fp + fn)
+
+    def fbeta(self, beta: float) -> Count:
+        """Like `f1`, with recall `beta` times as important as precision."""
+        if not 0 <= beta < 1e100:
+            raise ValueError(f"beta is {beta!r}: expected a finite number, 0 or more")
+        _, fp, fn, tp = self._cells()
+        square = float(beta) * float(beta)
+        return ratio((1 + square) * tp, (1 + square) * tp + fp + square * fn)
+
+    def balanced_accuracy(self) -> Count:
+        """The mean of recall and specificity."""
+        tn, fp, fn, tp = self._cells()
+        return (ratio(tp, tp + fn) + ratio(tn, tn + fp)) / 2
+
+    def mcc(self) -> Count:
+        """Matthews' correlation between labels and predictions, from -1 to 1."""
+        tn, fp, fn, tp = self._cells()
+        # As products of rates, which cannot overflow as a product of four counts can.
+        right = ratio(tp, tp + fp) * ratio(tp, tp + fn) * ratio(tn, tn + fp) * ratio(tn, tn + fn)
+        wrong = ratio(fp, tp + fp) * ratio(fn, tp + fn) * ratio(fp, tn + fp) * ratio(fn, tn + fn)
+        correlation: Count = right**0.5 - wrong**0.5
+        return correlation
+
+    def cohen_kappa(self) -> Count:
+        """Agreement between labels and predictions beyond what chance gives, up to 1."""
+        tn, fp, fn, tp = self._cells()
+        total = tn + fp + fn + tp
+        wrong_by_chance = ratio(tp + fp, total) * (tn + fp) + ratio(tn + fn, total) * (tp + fn)
+        return 1 - ratio(fp + fn, wrong_by_chance)
+
+
+@dataclass(frozen=True)
+class Confusion(CountMetrics[float]):
+    """Weighted counts of samples predicted positive at ``score >= threshold``.
+
+    >>> Confusion(tn=5, fp=1, fn=2, tp=3, threshold=0.5).precision()
+    0.75
+    """
+
+    tn: float
+    fp: float
+    fn: float
+    tp: float
+    threshold: float
+
+    @classmethod
+    def of(cls, tn: float, fp: float, fn: float, tp: float, threshold: float) -> Self:
+        """The same, with whole counts as ints."""
+        tn, fp, fn, tp = (int(x) if x % 1 == 0 and x < 2**53 else x for x in (tn, fp, fn, tp))
+        return cls(tn, fp, fn, tp, threshold)
+
+    def _cells(self) -> tuple[float, float, float, float]:
+        return self.tn, self.fp, self.fn, self.tp
+
+
+@dataclass(frozen=True, eq=False)
+class Confusions(CountMetrics[Floats]):
+    """Many confusions at once. Call its metrics under ``np.errstate(invalid="ignore")``."""
+
+    tn: Floats
+    fp: Floats
+    fn: Floats
+    tp: Floats
+
+    def _cells(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return self.tn, self.fp, self.fn, self.tp

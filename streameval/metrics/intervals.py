@@ -1,0 +1,112 @@
+"""Sampling error, for independent samples.
+
+Weights are taken as importance weights, not as repeats: with the sums of their squares they give
+an effective number of samples, which scaling them does not change.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from streameval.metrics.counts import ratio
+from streameval.metrics.ranking import outranked
+from streameval.metrics.scores import ScoreTable, mean, shares
+
+# The cells, of TN, FP, FN and TP, that count for each rate and against it.
+_RATES = {
+    "accuracy": ((0, 3), (1, 2)),
+    "precision": ((3,), (1,)),
+    "recall": ((3,), (2,)),
+    "specificity": ((0,), (1,)),
+    "fpr": ((1,), (0,)),
+    "f1": ((3,), (1, 2)),
+}
+METRICS = ("roc_auc", *_RATES)
+
+
+def _z(level: float) -> float:
+    from statistics import NormalDist  # Slow to import, and seldom needed.
+
+    if not 0 < level < 1:
+        raise ValueError(f"level is {level!r}: expected a share between 0 and 1, such as 0.95")
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share measured on `samples` effective samples. Its interval is Wilson's."""
+
+    value: float
+    samples: float
+
+    def standard_error(self) -> float:
+        return math.sqrt(ratio(self.value * (1 - self.value), self.samples))
+
+    def interval(self, level: float) -> tuple[float, float]:
+        z = _z(level)
+        pull = ratio(z * z, self.samples)
+        middle = (self.value + pull / 2) / (1 + pull)
+        reach = math.sqrt(pull * self.value * (1 - self.value) + pull * pull / 4) / (1 + pull)
+        return self._around(middle, reach)
+
+    def _around(self, middle: float, reach: float) -> tuple[float, float]:
+        if math.isnan(middle + reach):
+            return math.nan, math.nan
+        low, high = min(middle - reach, self.value), max(middle + reach, self.value)
+        return max(low, 0.0), min(high, 1.0)
+
+
+@dataclass(frozen=True)
+class F1Estimate(Estimate):
+    """F1 is 2J / (1 + J), where J = TP / (TP + FP + FN) is a plain share with a Wilson interval."""
+
+    def standard_error(self) -> float:
+        return super().standard_error() * 2 / (1 + self.value) ** 2
+
+    def interval(self, level: float) -> tuple[float, float]:
+        low, high = super().interval(level)
+        return 2 * low / (1 + low), 2 * high / (1 + high)
+
+
+@dataclass(frozen=True)
+class AucEstimate(Estimate):
+    """An AUC with DeLong's variance. `samples` is the effective size of the smaller class."""
+
+    variance: float
+
+    def standard_error(self) -> float:
+        return math.sqrt(self.variance)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        if self.variance < 1e-30:  # Classes that do not overlap in a sample may yet overlap.
+            return super().interval(level)
+        return self._around(self.value, _z(level) * self.standard_error())
+
+
+def rate(metric: str, weights: Sequence[float], squares: Sequence[float]) -> Estimate:
+    if metric not in _RATES:
+        raise ValueError(f"there is no interval for {metric!r}: expected {', '.join(METRICS)}")
+    hits, misses = (sum(weights[cell] for cell in cells) for cells in _RATES[metric])
+    hit_squares, miss_squares = (sum(squares[cell] for cell in cells) for cells in _RATES[metric])
+    total = hits + misses
+    share = ratio(hits, total)
+    # The number of unweighted samples that gives the same variance.
+    if hits and misses:
+        typical_weight = (1 - share) * hit_squares / hits + share * miss_squares / misses
+    else:
+        typical_weight = ratio(hit_squares + miss_squares, total)
+    return (F1Estimate if metric == "f1" else Estimate)(share, ratio(total, typical_weight))
+
+
+def delong(auc: float, table: ScoreTable, squares: Sequence[float]) -> Estimate:
+    """DeLong, DeLong and Clarke-Pearson (1988), from each class's placements among the other."""
+    negative, positive = float(table.negatives.sum()), float(table.positives.sum())
+    negatives = ratio(negative * negative, squares[0] + squares[1])
+    positives = ratio(positive * positive, squares[2] + squares[3])
+    if not (negatives > 1 + 1e-9 and positives > 1 + 1e-9):
+        return AucEstimate(auc, math.nan, math.nan)
+    beaten = outranked(shares(table.negatives, negative))
+    beaten_by = 1 - outranked(shares(table.positives, positive))
+    variance = mean((beaten - auc) ** 2, table.positives) / (positives - 1)
+    variance += mean((beaten_by - auc) ** 2, table.negatives) / (negatives - 1)
+    return AucEstimate(auc, min(negatives, positives), variance)

@@ -1,0 +1,53 @@
+"""Curves and metrics that depend only on the order of the scores."""
+
+import math
+
+import numpy as np
+
+from streameval.metrics.scores import Floats, ScoreTable, mean, rescaled, shares
+
+
+def roc_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
+    fp, tp, thresholds = table.flagged()
+    return shares(fp, fp[-1]), shares(tp, tp[-1]), thresholds
+
+
+def outranked(weights: Floats) -> Floats:
+    """For each row, the weight in the rows before it and half of its own."""
+    upto: Floats = weights.cumsum()
+    return upto - weights / 2
+
+
+def roc_auc(table: ScoreTable) -> float:
+    negatives, positives = rescaled(table.negatives), rescaled(table.positives)
+    pairs = negatives.sum() * positives.sum()
+    return min(float((positives * outranked(negatives)).sum() / pairs), 1.0) if pairs else math.nan
+
+
+def partial_auc(table: ScoreTable, max_fpr: float) -> float:
+    """The area up to `max_fpr`, with McClish's scaling: 0.5 for chance, 1 for no error."""
+    if not 0 < max_fpr <= 1:
+        raise ValueError(f"max_fpr is {max_fpr!r}: expected more than 0 and at most 1")
+    fpr, tpr, _ = roc_curve(table)
+    if math.isnan(fpr[-1] + tpr[-1]):
+        return math.nan
+    stop = fpr.searchsorted(max_fpr)
+    last = np.interp(max_fpr, fpr[stop - 1 : stop + 1], tpr[stop - 1 : stop + 1])
+    area = np.trapezoid(np.append(tpr[:stop], last), np.append(fpr[:stop], max_fpr))
+    by_chance = max_fpr**2 / 2
+    return float(1 + (area - by_chance) / (max_fpr - by_chance)) / 2
+
+
+def precision_recall_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
+    fp, tp, thresholds = table.flagged()
+    precision = np.append((tp[1:] / (tp[1:] + fp[1:]))[::-1], 1.0)
+    return precision, shares(tp, tp[-1])[::-1], thresholds[:0:-1]
+
+
+def average_precision(table: ScoreTable) -> float:
+    return mean(precision_recall_curve(table)[0][:-1], table.positives)
+
+
+def ks(table: ScoreTable) -> float:
+    fpr, tpr, _ = roc_curve(table)
+    return float(np.abs(tpr - fpr).max())
