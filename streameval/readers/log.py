@@ -97,7 +97,7 @@ class PredictionLog:
         for name in self._categories:
             batch.categories[name] = Categories.read(block.cells[name])
             if name in self._required:
-                blanks[name] = batch.categories[name].blank()
+                blanks[name] = batch.categories[name].where(lambda value: value == "")
         for name, column in self._numbers.items():
             batch.numbers[name], blanks[name] = column.read(block.cells[name], block.rows)
         found = {name: blank for name, blank in blanks.items() if blank is not None}

@@ -1,9 +1,11 @@
 """What a cell means: a number, a category (a label or a segment), or a blank."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -55,10 +57,28 @@ class Categories:
             values.append("")
         return cls(values, codes)
 
-    def blank(self) -> NDArray[np.bool_] | None:
-        if "" not in self.values:
-            return None
-        return np.array([value == "" for value in self.values], np.bool_).take(self.codes)
+    def where(self, test: Callable[[Category], bool]) -> NDArray[np.bool_] | None:
+        """Which rows pass `test`, or None if no value does."""
+        passes = np.array([test(value) for value in self.values], np.bool_)
+        return passes.take(self.codes) if passes.any() else None
+
+    def column(self) -> Any:
+        """Every row's value, in the form that evaluators take fastest."""
+        values, codes = self.values, self.codes
+        if len(set(map(type, values))) > 1:  # Perhaps only among values that no row has.
+            used = np.bincount(codes, minlength=len(values)) > 0
+            values, codes = list(compress(values, used)), (used.cumsum() - 1).take(codes)
+        if not any(isinstance(value, str) for value in values):
+            return np.array(values).take(codes)
+        texts = [value.encode() for value in values if isinstance(value, str)]
+        if len(texts) < len(values):
+            return np.array(values, object).take(codes)
+        # From buffers, because `pa.array` would import pandas.
+        ends = pa.py_buffer(np.cumsum([0, *map(len, texts)], dtype=np.int32))
+        names = pa.StringArray.from_buffers(len(texts), ends, pa.py_buffer(b"".join(texts)))
+        indices = [None, pa.py_buffer(codes.astype(np.int32, copy=False))]
+        kind = pa.dictionary(pa.int32(), pa.string())
+        return pa.DictionaryArray.from_buffers(kind, len(codes), indices, names)
 
 
 def _as_category(value: object) -> Category:

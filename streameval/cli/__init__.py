@@ -1,0 +1,43 @@
+"""The `streameval` command. `app.py` declares the subcommands; each has a module for its work."""
+
+import io
+import re
+import sys
+
+# The extra that brings each package which a plain install lacks.
+_EXTRAS = {"fastapi": "server", "starlette": "server", "uvicorn": "server"}
+# The library words its advice for Python callers.
+_ADVICE = {
+    r", as in pos_label=.*": " with --pos-label",
+    r"\bpos_label=": "--pos-label ",
+    r"use MulticlassEvaluator$": "give a --score for each class",
+}
+
+
+def main() -> None:
+    """Run the command. Whatever the user can put right ends it with one line and status 2."""
+    from streameval.cli.app import app
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="streameval")
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        _fail(f"this needs the {extra} extra: pip install 'streameval[{extra}]'")
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
+        message = str(error)
+        for advice, option in _ADVICE.items():
+            message = re.sub(advice, option, message)
+        _fail(message)
+
+
+def _fail(message: str) -> None:
+    from streameval.cli.terminal import say
+
+    say(f"streameval: {message}")
+    sys.exit(2)

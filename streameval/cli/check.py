@@ -1,0 +1,102 @@
+"""`streameval check`: judge a saved result by rules, and answer with the exit status."""
+
+import math
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from streameval.accumulators.shards import merge_files
+from streameval.cli.output import describe
+from streameval.cli.task import overall
+from streameval.cli.terminal import plural, printable
+
+PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
+# In order of precedence: one sure failure settles the matter, whatever else is unknown.
+_STATUS = {FAILED: 1, UNDECIDABLE: 3, PASSED: 0}
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_RULE = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+
+
+@dataclass(frozen=True)
+class Rule:
+    metric: str
+    comparison: str
+    limit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Rule":
+        if not (match := _RULE.fullmatch(text)):
+            raise ValueError(
+                f"--require {text!r} is not a rule: expected a metric, one of >= > <= <, and a "
+                "number, in quotes so that the shell leaves it alone, as in 'roc_auc>=0.88'"
+            )
+        return cls(*match.groups())
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.comparison} {self.limit}"
+
+    def judge(self, summary: dict[str, Any]) -> tuple[str, str]:
+        """The verdict, and the evidence for it."""
+        known = [name for name, value in summary.items() if isinstance(value, int | float | None)]
+        if self.metric not in known:
+            raise ValueError(f"there is no metric {self.metric!r}; there are {', '.join(known)}")
+        value = summary[self.metric]
+        if value is None or math.isnan(value):
+            reason = summary.get("undefined", {}).get(self.metric)
+            return UNDECIDABLE, f"undefined, as {reason}" if reason else "undefined"
+        low, high = summary.get(f"{self.metric}_bounds", (value, value))
+        holds = [_COMPARISONS[self.comparison](bound, float(self.limit)) for bound in (low, high)]
+        if any(holds) != all(holds):
+            return (
+                UNDECIDABLE,
+                f"scores are binned; it is from {self._show(low)} to {self._show(high)}",
+            )
+        return PASSED if all(holds) else FAILED, f"it is {self._show(value)}"
+
+    def _show(self, value: float) -> str:
+        short = f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
+        looks_equal = isinstance(value, float) and float(short) == float(self.limit)
+        return repr(value) if looks_equal else short
+
+
+def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: int) -> int:
+    rules = [Rule.parse(text) for text in texts]
+    result, _ = merge_files([path])
+    state, notes = result.state, describe(result)
+    if each_segment and state.kind != "Grouped":
+        raise ValueError(f"{path} has no segments: evaluate with --by, or drop --each-segment")
+    total = overall(state).summary()
+    if min_positives and "positives" not in total:
+        raise ValueError(f"--min-positives needs a binary result, and {path} is not one")
+
+    findings = [(*rule.judge(total), f"{rule}") for rule in rules]
+    if total.get("positives", 0) < min_positives:
+        evidence = f"only {plural(total['positives'], 'positive')}, of the {min_positives:,} needed"
+        findings = [(UNDECIDABLE, evidence, f"{rule}") for rule in rules]
+    if each_segment:
+        findings += _judge_segments(state, rules, min_positives, notes)
+
+    for verdict, evidence, subject in findings:
+        print(printable(f"{verdict:<11}  {subject}: {evidence}"))
+    verdicts = {verdict for verdict, _, _ in findings}
+    outcome = next(verdict for verdict in _STATUS if verdict in verdicts)
+    print("", *map(printable, notes), f"Result: {outcome}", sep="\n")
+    return _STATUS[outcome]
+
+
+def _judge_segments(
+    state: Any, rules: Sequence[Rule], min_positives: int, notes: list[str]
+) -> list[tuple[str, str, str]]:
+    findings, small = [], []
+    for key, segment in state.items():
+        summary = segment.summary()
+        if summary.get("positives", 0) < min_positives:
+            small.append(repr(key))
+        else:
+            findings += [(*rule.judge(summary), f"{rule} in {key!r}") for rule in rules]
+    if small:
+        few = f"fewer than {plural(min_positives, 'positive')}"
+        notes.append(f"Left out {plural(len(small), 'segment')} with {few}: {', '.join(small)}.")
+    return findings or [(UNDECIDABLE, "there is none to judge", "each segment")]

@@ -1,0 +1,62 @@
+"""`streameval merge` and `streameval show`."""
+
+import json
+import os
+from collections.abc import Sequence
+
+from streameval.accumulators import printing
+from streameval.accumulators.shards import Result, merge_files
+from streameval.cli.output import Output
+from streameval.cli.terminal import plural, printable
+
+_LISTED = 10
+
+
+def merge(paths: Sequence[str], expected: int | None, output: Output) -> None:
+    result, repeats = merge_files(paths)
+    notes = repeat_notes(repeats)
+    if expected not in (None, len(result.shards)):
+        found = _some([str(shard) for shard in result.shards.values()])
+        message = (
+            f"expected {plural(expected, 'shard')}, but found {len(result.shards):,}: {found}."
+        )
+        raise ValueError(" ".join([message, *notes]))
+    output.write(result, "Merged result", [*_column_notes(result), *notes])
+
+
+def show(path: str, output: Output, *, list_shards: bool) -> None:
+    result, _ = merge_files([path])
+    if not list_shards:
+        output.write(result, os.path.basename(path), _column_notes(result))
+    elif output.html:
+        raise ValueError("--shards has no HTML form: leave out one of --shards and --html")
+    elif output.json:
+        print(json.dumps(result.provenance(), indent=2))
+    else:
+        rows = [
+            [printable(shard.id), printable(shard.source), f"{shard.skipped:,}"]
+            for shard in result.shards.values()
+        ]
+        table = [["id", "read from", "rows skipped"], *rows]
+        print(printing.as_text(plural(len(rows), "shard"), [table]))
+
+
+def repeat_notes(repeats: Sequence[str]) -> list[str]:
+    if not repeats:
+        return []
+    return [f"Counted once, leaving out {plural(len(repeats), 'repeat')}: {_some(repeats)}."]
+
+
+def _column_notes(result: Result) -> list[str]:
+    columns = [
+        f"{name.removesuffix(' columns')} {value}"
+        for name, values in result.options.items()
+        if name.endswith(" columns") and values
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    return [f"Read with {' '.join(columns)}"] if columns else []
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

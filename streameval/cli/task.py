@@ -1,0 +1,153 @@
+"""What the options of `evaluate` ask for: which evaluator, fed from which columns."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streameval import accumulators
+from streameval.accumulators.columns import RowError
+from streameval.readers.blocks import InputError
+from streameval.readers.log import Batch, PredictionLog
+from streameval.readers.values import Categories, Category, category
+
+BLANK_SEGMENT = "(blank)"
+_PROBABILITY = re.compile(r"0[.,]\d+")
+
+
+def overall(state: Any) -> Any:
+    """The evaluator of all samples, whether or not they are in segments."""
+    return state.total() if state.kind == "Grouped" else state
+
+
+@dataclass
+class Task:
+    label: str
+    scores: list[str]
+    pred: str | None
+    weight: str | None
+    by: list[str]
+    pos_label: str | None
+    threshold: float | None
+
+    def __post_init__(self) -> None:
+        if bool(self.scores) == (self.pred is not None):
+            raise ValueError("give either --score COLUMN or, for predicted labels, --pred COLUMN")
+        if len(self.scores) != 1 and (self.pos_label, self.threshold) != (None, None):
+            raise ValueError(
+                "--pos-label and --threshold go with a single --score; "
+                "with --pred or several scores, each class is shown against the rest"
+            )
+        self._positive = None if self.pos_label is None else category(self.pos_label)
+        self._classes: dict[Category, str] = {}
+        if len(self.scores) > 1:
+            self._bind_classes()
+
+    def _bind_classes(self) -> None:
+        for score in self.scores:
+            name, _, column = score.partition("=")
+            if category(name) in self._classes:
+                raise ValueError(f"--score names the class {name!r} twice: give each class once")
+            self._classes[category(name)] = column or name
+        # Sorted, so that the order of the options decides no tie and stops no merge.
+        order = sorted(self._classes, key=lambda name: (isinstance(name, str), name))
+        self._classes = {name: self._classes[name] for name in order}
+        self.scores = list(self._classes.values())
+
+    def options(self) -> dict[str, Any]:
+        """What must agree between shards, named as a refusal to merge them will put it."""
+        return {
+            "--label columns": self.label,
+            "--score columns": self.scores,
+            "--pred columns": self.pred,
+            "--weight columns": self.weight,
+            "--by columns": self.by,
+            "positive labels": self._positive,
+            "thresholds": self.threshold,
+        }
+
+    def new_state(self) -> Any:
+        state: Any
+        if self.pred is not None:
+            state = accumulators.ConfusionMatrix()
+        elif self._classes:
+            state = accumulators.MulticlassEvaluator(classes=list(self._classes))
+        else:
+            state = accumulators.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
+        return accumulators.Grouped(state) if self.by else state
+
+    def open(self, path: str, encoding: str, *, identify: bool) -> PredictionLog:
+        labels = [self.label] if self.pred is None else [self.label, self.pred]
+        return PredictionLog(
+            path,
+            categories=[*labels, *self.by],
+            numbers=self.scores if self.weight is None else [*self.scores, self.weight],
+            required=[*labels, *self.scores],
+            encoding=encoding,
+            identify=identify,
+        )
+
+    def update(self, state: Any, batch: Batch, file: str) -> None:
+        try:
+            self._update(state, batch)
+        except RowError as error:
+            column = self._column_of(error, batch)
+            refusal = InputError(error.reason, int(batch.rows[error.row]), column)
+        except ValueError as error:
+            refusal = InputError(str(error))
+        else:
+            return
+        refusal.file = file
+        raise refusal
+
+    def _update(self, state: Any, batch: Batch) -> None:
+        labels = batch.categories[self.label]
+        _refuse(labels, "y_true", "NaN is not a label: leave the cell blank", _is_nan)
+        if self.pred is not None:
+            y_pred = self._predictions(batch.categories[self.pred], labels)
+        elif self._classes:
+            y_pred = np.column_stack([batch.numbers[name] for name in self.scores])
+        else:
+            y_pred = batch.numbers[self.scores[0]]
+        more: dict[str, Any] = {} if self.weight is None else {"w": batch.numbers[self.weight]}
+        if self.by:
+            keys = [_segments(batch.categories[name]) for name in self.by]
+            more["key"] = keys[0] if len(keys) == 1 else tuple(keys)
+        state.update_many(labels.column(), y_pred, **more)
+
+    def _predictions(self, predictions: Categories, labels: Categories) -> Any:
+        _refuse(predictions, "y_pred", "NaN is not a label: leave the cell blank", _is_nan)
+        if not any(map(_is_probability, labels.values)):
+            reason = "this looks like a score, not a predicted label: use --score"
+            _refuse(predictions, "y_pred", reason, _is_probability)
+        return predictions.column()
+
+    def _column_of(self, error: RowError, batch: Batch) -> str | None:
+        if error.argument == "y_pred" and self.pred is None:
+            scores = [batch.numbers[name][error.row] for name in self.scores]
+            return self.scores[int(np.isnan(scores).argmax())]
+        columns = {"y_true": self.label, "y_pred": self.pred, "w": self.weight}
+        return columns.get(error.argument, ", ".join(self.by))
+
+
+def _segments(keys: Categories) -> Any:
+    return Categories(
+        [BLANK_SEGMENT if key == "" else key for key in keys.values], keys.codes
+    ).column()
+
+
+def _is_nan(value: Category) -> bool:
+    return isinstance(value, str) and value.lower() == "nan"
+
+
+def _is_probability(value: Category) -> bool:
+    return isinstance(value, str) and bool(_PROBABILITY.fullmatch(value))
+
+
+def _refuse(
+    column: Categories, argument: str, reason: str, is_bad: Callable[[Category], bool]
+) -> None:
+    if (bad := column.where(is_bad)) is not None and bad.any():
+        raise RowError(int(bad.argmax()), argument, reason)
