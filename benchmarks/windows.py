@@ -1,0 +1,241 @@
+"""Window, TimeWindow and the river metrics beside river's own, and a check for drift."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import torch
+from harness import compare, heading, limit, stream
+from river import metrics, utils
+from sklearn.metrics import roc_auc_score
+from torcheval.metrics import WindowedBinaryAUROC
+
+import streameval as se
+from streameval.integrations import river as adapters
+
+N = 250_000
+Y, S = stream(N, seed=4)
+LABELS, SCORES = Y.tolist(), S.tolist()
+PREDICTED = (S >= 0.5).tolist()
+WEIGHTS = np.random.default_rng(4).uniform(0.1, 3, N).tolist()
+DICTS = [{False: 1 - score, True: score} for score in SCORES]
+NAMES = ["fraud" if label else "ok" for label in LABELS]
+CLASSES = np.random.default_rng(5).integers(10, size=(2, N))
+
+
+def window(size, template=None):
+    return lambda: se.Window(template or se.BinaryEvaluator(), size)
+
+
+def rolling(size, metric=metrics.ROCAUC, **settings):
+    return lambda: utils.Rolling(metric, window_size=size, **settings)
+
+
+def our_auc(state):
+    return state.current().roc_auc()
+
+
+def get(metric):
+    return metric.get()
+
+
+def loop(make, columns, read=None, every=1):
+    """A job that feeds rows one at a time, and calls `read` after `every` so many."""
+    rows = list(zip(*columns, strict=False))
+    runs = [rows[start : start + every] for start in range(0, len(rows), every)] if read else [rows]
+
+    def plain():
+        state = make()
+        for run in runs:
+            for y, s in run:
+                state.update(y, s)
+            if read:
+                read(state)
+
+    def watched():
+        state = make()
+        for y, s in rows:
+            state.update(y, s)
+            read(state)
+
+    def weighted():
+        state = make()
+        for y, s, w in rows:
+            state.update(y, s, w)
+            if read:
+                read(state)
+
+    return weighted if len(columns) == 3 else watched if read and every == 1 else plain
+
+
+def timed_loop(make, times, read=None, every=1, columns=(LABELS, SCORES)):
+    rows = list(zip(*columns, times, strict=False))
+    runs = [rows[start : start + every] for start in range(0, len(rows), every)] if read else [rows]
+
+    def job():
+        state = make()
+        for run in runs:
+            for y, s, t in run:
+                state.update(y, s, t=t)
+            if read:
+                read(state)
+
+    return job
+
+
+def batches(make, rows, read, y=Y, s=S, times=None):
+    def job():
+        state = make()
+        for start in range(0, N, rows):
+            part = slice(start, start + rows)
+            state.update_many(y[part], s[part], **({} if times is None else {"t": times[part]}))
+            read(state)
+
+    return job
+
+
+def torcheval_batches(size, rows):
+    y, s = torch.from_numpy(Y), torch.from_numpy(S)
+
+    def job():
+        metric = WindowedBinaryAUROC(max_num_samples=size)
+        for start in range(0, N, rows):
+            metric.update(s[start : start + rows], y[start : start + rows])
+            metric.compute()
+
+    return job
+
+
+def row(work, ours, theirs, target, peer="river", per=N):
+    compare(work, ours, {peer: theirs}, target, per=per, repeat=2)
+
+
+def count_windows():
+    heading("Window, for each sample, against river's Rolling")
+    plain = LABELS, SCORES
+    for size in 1000, 100_000:
+        ours, theirs = window(size), rolling(size)
+        row(f"{size:,}: update", loop(ours, plain), loop(theirs, plain), 5)
+        for every in 1, 10, 100, 10_000:
+            jobs = loop(ours, plain, our_auc, every), loop(theirs, plain, get, every)
+            row(f"{size:,}: AUC after every {every:,}", *jobs, 2)
+    ours, theirs = window(1000), rolling(1000)
+    for name, columns in {
+        "weights": (LABELS, SCORES, WEIGHTS),
+        "dicts": (LABELS, DICTS),
+        "NumPy scalars": (list(Y), list(S.astype(np.float32))),
+        "tied scores": (LABELS, S.round(2).tolist()),
+    }.items():
+        row(f"1,000, {name}: update", loop(ours, columns), loop(theirs, columns), 2)
+        jobs = loop(ours, columns, our_auc), loop(theirs, columns, get)
+        row(f"1,000, {name}: AUC after every 1", *jobs, 2)
+    ours = window(1000, se.BinaryEvaluator(pos_label="fraud"))
+    jobs = loop(ours, (NAMES, SCORES)), loop(rolling(1000, pos_val="fraud"), (NAMES, SCORES))
+    row("1,000, text labels: update", *jobs, 2)
+    ours = loop(window(1000), plain, lambda state: state.current().f1())
+    row(
+        "1,000: F1 after every 1",
+        ours,
+        loop(rolling(1000, metrics.F1), (LABELS, PREDICTED), get),
+        2,
+    )
+    for size, rows in (1000, 32), (1000, 10_000), (100_000, 1000):
+        peers = {"river": loop(rolling(size), plain, get, rows)}
+        peers["torcheval"] = torcheval_batches(size, rows) if size * N / rows < 2e7 else None
+        peers = {name: job for name, job in peers.items() if job}
+        work = f"{size:,}: batches of {rows:,}, AUC after each"
+        compare(work, batches(window(size), rows, our_auc), peers, 2, per=N, repeat=2)
+
+
+def time_windows():
+    heading("TimeWindow of an hour in minutes, for each sample, against river's TimeRolling")
+
+    def ours():
+        return se.TimeWindow(se.BinaryEvaluator(), "1h", "1m")
+
+    def theirs():
+        return utils.TimeRolling(metrics.ROCAUC, period=timedelta(hours=1))
+
+    def dates(seconds, zone=None):
+        return [datetime.fromtimestamp(t, UTC).replace(tzinfo=zone) for t in seconds.tolist()]
+
+    seconds = 1.7e9 + np.arange(N) / 10
+    jumbled = dates(seconds - np.random.default_rng(6).exponential(300, N))
+    plain, stamps = dates(seconds), list(pd.to_datetime(seconds[:50_000], unit="s"))
+    row("update, Unix seconds", timed_loop(ours, seconds.tolist()), timed_loop(theirs, plain), 5)
+    for name, times, target in [
+        ("datetimes", plain, 5),
+        ("datetimes with a zone", dates(seconds, UTC), 5),
+        ("datetimes out of order", jumbled, 5),
+        ("pandas Timestamps", stamps, 2),
+        ("one sample a minute", dates(1.6e9 + np.arange(N) * 60), 2),
+    ]:
+        jobs = timed_loop(ours, times), timed_loop(theirs, times)
+        row(f"update, {name}", *jobs, target, per=len(times))
+    for every in 1, 10, 100, 10_000:
+        jobs = timed_loop(ours, plain, our_auc, every), timed_loop(theirs, plain, get, every)
+        row(f"10 a second: AUC after every {every:,}", *jobs, 2)
+    for rate in 0.01, 1, 100:
+        times = dates(1.6e9 + np.arange(N) / rate)
+        jobs = timed_loop(ours, times, our_auc), timed_loop(theirs, times, get)
+        row(f"{rate} a second: AUC after every 1", *jobs, 2)
+    for rows in 32, 10_000:
+        ours_job = batches(ours, rows, our_auc, times=(seconds * 1e6).astype("datetime64[us]"))
+        row(
+            f"batches of {rows:,}, AUC after each",
+            ours_job,
+            timed_loop(theirs, plain, get, rows),
+            2,
+        )
+
+
+def river_metrics():
+    heading("river metrics, for each sample, against river's own")
+    for name, columns in ("scores", (LABELS, SCORES)), ("dicts", (LABELS, DICTS)):
+        jobs = loop(adapters.ROCAUC, columns), loop(metrics.ROCAUC, columns)
+        row(f"ROCAUC.update, {name}", *jobs, 3)
+    for rows in 10_000, N:
+        columns = LABELS[:rows], DICTS
+        jobs = loop(adapters.ROCAUC, columns, get), loop(metrics.ROCAUC, columns, get)
+        row(f"ROCAUC, get after every 1 of {rows:,}", *jobs, 2, per=rows)
+    columns = LABELS, DICTS
+    jobs = loop(rolling(1000, adapters.ROCAUC), columns), loop(rolling(1000), columns)
+    row("ROCAUC.update in Rolling", *jobs, 2)
+    jobs = loop(adapters.AveragePrecision, columns), loop(metrics.ROCAUC, columns)
+    row("AveragePrecision.update", *jobs, 3, peer="river's ROCAUC")
+    columns = LABELS[:5000], DICTS
+    ours = loop(adapters.AveragePrecision, columns, get)
+    theirs = loop(lambda: metrics.RollingPRAUC(5000), columns, get)
+    row("AveragePrecision, get after every 1 of 5,000", ours, theirs, 2, "RollingPRAUC", 5000)
+    columns = LABELS, PREDICTED
+    for name in "F1", "Precision", "Recall":
+        ours, theirs = getattr(adapters, name), getattr(metrics, name)
+        row(f"{name}.update", loop(ours, columns), loop(theirs, columns), 2)
+        row(f"{name}, get after every 1", loop(ours, columns, get), loop(theirs, columns, get), 2)
+
+
+def drift(total=100_000_000, size=100_000, rows=20_000):
+    """Every sample is added to the evaluator and later subtracted, since reads are frequent."""
+    heading("Drift")
+    rng = np.random.default_rng(7)
+    y, s = stream(1_000_000, seed=7)
+    s, w = s.round(3), rng.lognormal(sigma=3, size=len(y))
+    state, recent = se.Window(se.BinaryEvaluator(), size), []
+    for start in rng.integers(len(y) - rows, size=total // rows):
+        part = slice(start, start + rows)
+        recent = [*recent, (y[part], s[part], w[part] * rng.uniform(0.5, 2))][-size // rows :]
+        state.update_many(*recent[-1])
+        state.current()
+    y, s, w = map(np.concatenate, zip(*recent, strict=True))
+    auc_gap = abs(our_auc(state) - roc_auc_score(y, s, sample_weight=w))
+    tp_gap = abs(state.current().confusion().tp / math.fsum(w[(y == 1) & (s >= 0.5)]) - 1)
+    for name, gap in ("AUC", auc_gap), ("true positives, relative", tp_gap):
+        limit(f"error in {name}, after {total:,} weighted samples", gap, 1e-12, "{:.0e}".format)
+
+
+if __name__ == "__main__":
+    count_windows()
+    time_windows()
+    river_metrics()
+    drift()

@@ -1,0 +1,1 @@
+"""Evaluators of the latest samples, by count or by time."""

@@ -1,0 +1,137 @@
+"""Metrics for river, each backed by a `BinaryEvaluator` that can be merged, saved and plotted.
+
+>>> metric = ROCAUC() + F1()
+>>> for label, p in [(False, 0.1), (False, 0.4), (True, 0.35), (True, 0.8)]:
+...     metric.update(label, {False: 1 - p, True: p})
+>>> metric
+ROCAUC: 75.00%
+F1: 66.67%
+>>> metric[0].evaluator.best_threshold("f1")
+0.35
+"""
+
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from river import metrics
+
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.kernel.relay import Relay
+from streameval.accumulators.values import as_label
+
+__all__ = ["F1", "ROCAUC", "AveragePrecision", "Precision", "Recall"]
+
+# `utils.Rolling` reverts samples, which needs exact scores, so this is far above the usual bound.
+MAX_BINS = 1 << 20
+_MAX_KNOWN_LABELS = 10_000
+
+
+class _Metric(Relay, metrics.base.BinaryMetric):  # type: ignore[misc]
+    """As in river, `pos_val` is the positive label and every other label is negative."""
+
+    _method: ClassVar[str]
+
+    def __init__(self, pos_val: bool | int | str = True) -> None:
+        self.pos_val = pos_val
+        self.__setstate__(BinaryEvaluator())
+
+    @property
+    def evaluator(self) -> BinaryEvaluator:
+        """The evaluator that this metric updates, in which `pos_val` is the label 1."""
+        evaluator: BinaryEvaluator = self._tally
+        return evaluator
+
+    def _check_label(self, label: Any) -> int:
+        if self.requires_labels and (
+            isinstance(label, Mapping) or (isinstance(label, float) and 0 < label < 1)
+        ):
+            raise ValueError(
+                f"{type(self).__name__} takes labels, and {reprlib.repr(label)} is not one: pass "
+                "what predict_one returns, or use a BinaryEvaluator for scores"
+            )
+        label = as_label(label)
+        if isinstance(label, str) != isinstance(self._positive, str):
+            raise ValueError(
+                f"label {label!r} and pos_val={self.pos_val!r} mix text and numbers: "
+                f"say which label is positive, as in pos_val={label!r}"
+            )
+        side = int(label == self._positive)
+        if len(self._sides) < _MAX_KNOWN_LABELS:
+            self._sides[label] = side
+        return side
+
+    def _check_score(self, y_pred: Any) -> Any:
+        if not isinstance(y_pred, Mapping):
+            return y_pred
+        for label, score in y_pred.items():
+            if self._sides.get(label) or (label not in self._sides and self._check_label(label)):
+                return score
+        return 0.0  # A young model has not seen the positive label yet.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._get_params().values()), self.evaluator
+
+    def __setstate__(self, evaluator: BinaryEvaluator) -> None:
+        read = getattr(evaluator, self._method)
+        self._connect(evaluator, read, as_label(self.pos_val), self.requires_labels)
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """An empty metric with the same settings; with `include_attributes`, the samples too."""
+        twin: Self = super().clone(new_params, include_attributes)
+        if include_attributes:
+            twin.evaluator.merge(self.evaluator)
+        return twin
+
+    def __repr__(self) -> str:
+        if math.isnan(self._read()):
+            return f"{type(self).__name__}: undefined"
+        return super().__repr__()
+
+
+class _RankingMetric(_Metric):
+    def __init__(self, pos_val: bool | int | str = True, max_bins: int | None = MAX_BINS) -> None:
+        self.pos_val = pos_val
+        self.max_bins = max_bins
+        self.__setstate__(BinaryEvaluator(max_bins=max_bins))
+
+    @property
+    def requires_labels(self) -> bool:
+        return False
+
+    def works_with(self, model: Any) -> bool:
+        """Whether `model` gives scores: a classifier or an anomaly detector."""
+        return metrics.ROCAUC().works_with(model)
+
+
+class ROCAUC(_RankingMetric):
+    """The area under the ROC curve, exact for up to `max_bins` distinct scores."""
+
+    _method = "roc_auc"
+
+
+class AveragePrecision(_RankingMetric):
+    """The mean precision at the scores of the positives, exact for up to `max_bins` scores."""
+
+    _method = "average_precision"
+
+
+class F1(_Metric):
+    """The harmonic mean of precision and recall, from predicted labels."""
+
+    _method = "f1"
+
+
+class Precision(_Metric):
+    """The share of predicted positives that are positive, from predicted labels."""
+
+    _method = "precision"
+
+
+class Recall(_Metric):
+    """The share of positives that are predicted positive, from predicted labels."""
+
+    _method = "recall"
