@@ -1,0 +1,157 @@
+"""What a monitor reports, as plain JSON-safe data. An undefined figure is None."""
+
+from typing import Any
+
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.summary import or_none
+from streameval.accumulators.times import EARLIEST, LATEST, format_time
+from streameval.metrics import drift, intervals
+from streameval.metrics.counts import ratio
+from streameval.monitor import catalog
+from streameval.monitor.database import scalar
+from streameval.monitor.nodes import Tally
+from streameval.monitor.view import ModelView, Part, Span, Split, View, Where
+
+METRICS = (*intervals.METRICS, "average_precision", "log_loss", "brier_score")
+COUNTERS = (
+    "labels_matched",
+    "labels_waiting",
+    "duplicate",
+    "corrected",
+    "too_late",
+    "refused",
+    "dropped",
+)
+_TOTALS = ("predictions", "labelled", "counted", "pending", "expired", "defaulted")
+
+
+def stamp(seconds: float) -> str:
+    return format_time(min(max(seconds, EARLIEST), LATEST))
+
+
+def history(model: ModelView, span: Span, panes: int, split: Split) -> list[dict[str, Any]]:
+    step, rows = model.view.settings.step, []
+    for first, _, _ in model.periods(span, panes):
+        own = Span(max(first, span.first), min(first + panes, span.stop))
+        times = {"start": stamp(own.first * step), "end": stamp(own.stop * step)}
+        rows.append(times | period(model, own, split))
+    return rows
+
+
+def period(model: ModelView, span: Span, split: Split) -> dict[str, Any]:
+    [row] = measure(model, span, split, [0])
+    if split is None:
+        share = "SELECT total(labelled) / total(predictions) FROM panes"
+        source = "WHERE start >= ? AND start < ? AND model = ?"
+        row["coverage"] = scalar(model.view.db, f"{share} {source}", *span, model.id)
+    return row
+
+
+def slices(model: ModelView, span: Span, where: Where) -> list[dict[str, Any]]:
+    listed, split = model.view.by_tag(where)
+    rows = measure(model, span, split, list(range(len(listed))))
+    return [
+        {"tag": tag, "value": value, **row}
+        for (tag, value), row in zip(listed, rows, strict=True)
+        if row["predictions"]
+    ]
+
+
+def measure(model: ModelView, span: Span, split: Split, keys: list[int]) -> list[dict[str, Any]]:
+    """The figures of one period, for each of the split's keys."""
+    tallies = model.tallies(model.scores(span, split))
+    measured = _metrics(model, model.counted(span, split))
+    nothing = model.cached("nothing", Part((), None), lambda: _metrics_of(model.empty()))
+    rows = []
+    for key in keys:
+        tally, metrics = tallies.get(key, Tally()), measured.get(key, nothing)
+        real_labels = model.view.settings.default_label is None
+        rows.append(
+            {
+                "predictions": int(tally.n),
+                "coverage": or_none(ratio(metrics["n"], tally.n)) if real_labels else None,
+                "flag_rate": or_none(ratio(tally.flagged, tally.weight)),
+                **metrics,
+            }
+        )
+    return rows
+
+
+def _metrics(model: ModelView, part: Part) -> dict[int, dict[str, Any]]:
+    def compute() -> dict[int, dict[str, Any]]:
+        return {key: _metrics_of(ev) for key, ev in model.evaluators(part).items()}
+
+    return model.cached("metrics", part, compute)
+
+
+def _metrics_of(ev: BinaryEvaluator) -> dict[str, Any]:
+    row: dict[str, Any] = {"n": ev.n, "positives": ev.positives}
+    for name in METRICS:
+        row[name] = or_none(getattr(ev, name)())
+        if name in intervals.METRICS:
+            row[f"{name}_low"], row[f"{name}_high"] = map(or_none, ev.interval(name))
+    return row
+
+
+def flag_rate(ev: BinaryEvaluator, threshold: float | None) -> float:
+    counts = ev.confusion(threshold)
+    return ratio(counts.tp + counts.fp, counts.tp + counts.fp + counts.tn + counts.fn)
+
+
+def compare_scores(current: BinaryEvaluator, reference: BinaryEvaluator | None) -> dict[str, Any]:
+    sides = [current] if reference is None else [current, reference]
+    edges, shares = drift.histograms([ev.score_table() for ev in sides])
+    described = [
+        {"n": ev.n, "flag_rate": or_none(flag_rate(ev, current.threshold)), "shares": own.tolist()}
+        for ev, own in zip(sides, shares, strict=True)
+    ]
+    result = {**described[0], "edges": edges.tolist(), "psi": None, "ks": None, "reference": None}
+    if reference is not None:
+        pair = drift.aligned(reference.score_table(), current.score_table())
+        psi, ks = or_none(drift.psi(*pair)), or_none(drift.ks(*pair))
+        result |= {"psi": psi, "ks": ks, "reference": described[1]}
+    return result
+
+
+def status(view: View) -> dict[str, Any]:
+    models = {name: _model_status(view.model(name)) for name in view.models}
+    totals = {name: sum(model[name] for model in models.values()) for name in _TOTALS}
+    counters = dict(catalog.select(view.db, "name, value", "counters"))
+    return {
+        **totals,
+        "coverage": or_none(ratio(totals["labelled"], totals["predictions"])),
+        **{name: counters.get(name, 0) for name in COUNTERS},
+        "newest": stamp(view.clock.newest) if view.clock.newest > EARLIEST else None,
+        "models": models,
+    }
+
+
+def _model_status(model: ModelView) -> dict[str, Any]:
+    db = model.view.db
+    old, old_labelled = db.execute(
+        "SELECT predictions, labelled FROM models WHERE id = ?", (model.id,)
+    ).fetchone()
+    *sums, oldest, newest = db.execute(
+        "SELECT total(predictions), total(labelled), total(predictions * (start < ?1)), "
+        "total(labelled * (start < ?1)), min(start), max(newest) FROM panes WHERE model = ?2",
+        (model.first_young, model.id),
+    ).fetchone()
+    predictions, labelled, old, old_labelled = (
+        int(kept) + retired for kept, retired in zip(sums, (old, old_labelled) * 2, strict=True)
+    )
+    by_default = model.view.settings.default_label is not None
+    counted = old if by_default else labelled
+    expired = 0 if by_default else old - old_labelled
+    return {
+        "threshold": model.threshold,
+        "predictions": predictions,
+        "labelled": labelled,
+        "counted": counted,
+        "pending": predictions - counted - expired,
+        "expired": expired,
+        "defaulted": old - old_labelled if by_default else 0,
+        "coverage": or_none(ratio(labelled, predictions)),
+        "oldest": None if oldest is None else stamp(oldest * model.view.settings.step),
+        "newest": None if newest is None else stamp(newest),
+        "counted_until": stamp(model.first_held * model.view.settings.step) if by_default else None,
+    }

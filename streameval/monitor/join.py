@@ -1,0 +1,307 @@
+"""One write: predictions and labels are stored, matched with each other, and accounted for."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streameval.monitor import catalog
+from streameval.monitor.database import AMONG, Connection, execute_rows
+from streameval.monitor.events import Label, Prediction
+from streameval.monitor.layout import OPEN, RECORD, ROLLUP, ROW_BITS, Records, Series, groups
+from streameval.monitor.settings import Settings
+
+Integers = NDArray[np.int64]
+
+_NO_LABEL = -(1 << 62)  # a mark older than any real one
+_WITH_LABELS = (
+    "FROM json_each(?) AS wanted CROSS JOIN predictions AS p ON p.id = wanted.value "
+    "LEFT JOIN labels USING (row)"
+)
+
+
+class Join:
+    """Lives for one transaction. Whole batches go to SQLite as JSON or blobs, in few statements."""
+
+    def __init__(self, db: Connection, settings: Settings, now: float) -> None:
+        self.counts: Counter[str] = Counter()
+        self._db = db
+        self._settings = settings
+        self._now = now
+        self._tick = catalog.read_counter(db, "tick") + 1
+        self._labelled: Counter[int] = Counter()
+        self._tails: defaultdict[int, list[bytes]] = defaultdict(list)
+        self._spoiled: set[int] = set()
+
+    def add_predictions(self, events: Sequence[Prediction]) -> None:
+        if not events:
+            return
+        ids, scores, times, names, tags, weights = zip(*events, strict=True)
+        known = catalog.add_models(self._db, dict.fromkeys(names, self._settings.threshold))
+        models = np.array([known.get(name, 0) for name in names])
+        t = np.array(times)
+        records = np.zeros(len(ids), RECORD)
+        records["score"], records["weight"] = scores, weights
+        if self._settings.slice_by:
+            values = {pairs: tuple(value for _, value in pairs) for pairs in dict.fromkeys(tags)}
+            found = catalog.add_slices(self._db, values.values())
+            slices = {pairs: found[key] for pairs, key in values.items()}
+            records["slice"] = list(map(slices.__getitem__, tags))
+
+        marks, stored = self._look_up(ids, models)
+        self.counts["refused"] += int(np.count_nonzero(models == 0))
+        fresh = (models > 0) & ~stored
+        if len(set(ids)) < len(ids):
+            keys = list(zip(ids, models.tolist(), strict=True))
+            first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+            fresh &= np.array(list(map(first.__getitem__, keys))) == np.arange(len(keys))
+        self.counts["duplicate"] += int(np.count_nonzero((models > 0) & ~fresh))
+
+        starts = (t // self._settings.step).astype(np.int64)
+        rows = self._place(fresh, ids, models, starts, t, records)
+        kept = rows > 0
+        self.counts["too_late"] += int(np.count_nonzero(fresh & ~kept))
+        self._count_traffic(models[kept], records["slice"][kept], t[kept])
+        self._record(False, models[kept], starts[kept], records[kept])
+        if self._settings.default_label is not None:
+            self._record(True, models[kept], starts[kept], None)
+
+        early = kept & (marks != _NO_LABEL)
+        if early.any():
+            met = self._db.execute(
+                f"DELETE FROM waiting WHERE id {AMONG}",
+                (json.dumps(list(compress(ids, early.tolist()))),),
+            ).rowcount
+            self.counts.update(labels_matched=met, labels_waiting=-met)
+            self._store_marks(rows[early], marks[early])
+            self._count_labels(*(a[early] for a in (rows, marks, models, starts, records)))
+
+    def add_labels(self, events: Sequence[Label]) -> None:
+        if not events:
+            return
+        ids = list(dict.fromkeys([event[0] for event in events]))
+        wanted = json.dumps(ids)
+        *columns, data = self._db.execute(
+            f"SELECT group_concat(wanted.key), group_concat(row), "
+            f"group_concat(coalesce(mark, {_NO_LABEL})), group_concat(hex(record), '') "
+            f"{_WITH_LABELS}",
+            (wanted,),
+        ).fetchone()
+        keys, rows, old = map(_integers, columns)
+        records = np.frombuffer(bytes.fromhex(data or ""), RECORD)
+        models, starts, stages = self._describe_panes(rows >> ROW_BITS)
+        live = stages == OPEN
+        has_row, has_live_row = np.zeros((2, len(ids)), bool)
+        has_row[keys], has_live_row[keys[live]] = True, True
+
+        before = self._waiting(wanted, len(ids))
+        before[keys[live]] = old[live]
+        closed = set(compress(ids, (has_row & ~has_live_row).tolist()))
+        after = self._newest_marks(events, dict(zip(ids, before.tolist(), strict=True)), closed)
+        first = (before == _NO_LABEL) & (after != _NO_LABEL)
+        self.counts["labels_matched"] += int(np.count_nonzero(first & has_row))
+        self.counts["labels_waiting"] += int(np.count_nonzero(first & ~has_row))
+
+        waits = ~has_row & (after != before)
+        if waits.any():
+            waiting = dict(zip(compress(ids, waits.tolist()), after[waits].tolist(), strict=True))
+            self._db.execute(
+                "INSERT OR REPLACE INTO waiting SELECT key, value, ? FROM json_each(?)",
+                (self._now, json.dumps(waiting)),
+            )
+        marks = after[keys]
+        changed = live & (marks != old)
+        self._store_marks(rows[changed], marks[changed])
+        new = changed & (old == _NO_LABEL)
+        self._count_labels(*(a[new] for a in (rows, marks, models, starts, records)))
+        flipped = changed & ~new & ((marks ^ old) & 1 == 1)
+        self._record(True, models[flipped], starts[flipped], None)
+        catalog.set_counter(self._db, "label_arrived", self._now)
+
+    def finish(self) -> None:
+        tails = {node: b"".join(chunks) for node, chunks in self._tails.items()}
+        tick = self._tick
+        execute_rows(self._db, "INSERT INTO tails {rows}", [(n, tick, t) for n, t in tails.items()])
+        execute_rows(
+            self._db,
+            "INSERT INTO nodes (node, changed, spoiled, tail_bytes, tail_chunks) {rows} "
+            "ON CONFLICT (node) DO UPDATE SET changed = excluded.changed, "
+            "spoiled = max(spoiled, excluded.spoiled), tail_bytes = tail_bytes + "
+            "excluded.tail_bytes, tail_chunks = tail_chunks + excluded.tail_chunks",
+            [
+                (
+                    node,
+                    tick,
+                    tick * (node in self._spoiled),
+                    len(tails.get(node, b"")),
+                    node in tails,
+                )
+                for node in tails.keys() | self._spoiled
+            ],
+        )
+        execute_rows(
+            self._db,
+            "UPDATE panes SET labelled = labelled + column2 FROM ({rows}) WHERE id = column1",
+            list(self._labelled.items()),
+        )
+        catalog.add_counters(self._db, {**self.counts, "tick": 1})
+
+    def _look_up(self, ids: Sequence[str], models: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+        """For each prediction, any label its id already has, and whether it is itself stored."""
+        wanted = json.dumps(ids)
+        columns = self._db.execute(
+            "SELECT group_concat(wanted.key), group_concat(model), "
+            f"group_concat(coalesce(mark, {_NO_LABEL})) {_WITH_LABELS}",
+            (wanted,),
+        ).fetchone()
+        keys, their_models, their_marks = map(_integers, columns)
+        marks = self._waiting(wanted, len(ids))
+        np.maximum.at(marks, keys, their_marks)
+        stored = np.zeros(len(ids), bool)
+        stored[keys[their_models == models[keys]]] = True
+        return marks, stored
+
+    def _waiting(self, wanted: str, count: int) -> Integers:
+        marks = np.full(count, _NO_LABEL)
+        if catalog.read_counter(self._db, "labels_waiting") + self.counts["labels_waiting"]:
+            keys, found = self._db.execute(
+                "SELECT group_concat(wanted.key), group_concat(mark) FROM json_each(?) AS wanted "
+                "CROSS JOIN waiting ON waiting.id = wanted.value",
+                (wanted,),
+            ).fetchone()
+            marks[_integers(keys)] = _integers(found)
+        return marks
+
+    def _newest_marks(
+        self, events: Sequence[Label], marks: dict[str, int], closed: set[str]
+    ) -> Integers:
+        """Apply labels in order. The newest wins; of two with one time, the later to arrive."""
+        for id, label, t in events:
+            mark, held = round(t * 1e6) * 2 + label, marks[id]
+            if id in closed:
+                self.counts["too_late"] += 1
+            elif held == _NO_LABEL:
+                marks[id] = mark
+            elif mark >> 1 < held >> 1:
+                self.counts["duplicate"] += 1
+            else:
+                self.counts["duplicate" if label == held & 1 else "corrected"] += 1
+                marks[id] = mark
+        return np.array(list(marks.values()), np.int64)
+
+    def _place(
+        self,
+        fresh: NDArray[np.bool_],
+        ids: Sequence[str],
+        models: Integers,
+        starts: Integers,
+        t: NDArray[np.float64],
+        records: Records,
+    ) -> Integers:
+        """Store the fresh predictions and give their row numbers; 0 for any that is left out."""
+        rows = np.zeros(len(ids), np.int64)
+        horizon = catalog.read_clock(self._db, self._settings, self._now).horizon
+        chosen = np.flatnonzero(fresh & (starts >= horizon))
+        members = {
+            divmod(key, 1 << 16): chosen[where]
+            for key, where in groups((starts[chosen] << 16) + models[chosen])
+        }
+        execute_rows(
+            self._db,
+            "INSERT INTO panes (start, model, predictions, newest, stored) {rows} "
+            "ON CONFLICT (start, model) DO UPDATE SET newest = max(newest, excluded.newest), "
+            "predictions = predictions + excluded.predictions, stored = excluded.stored "
+            f"WHERE stage = {OPEN}",
+            [(*key, len(at), float(t[at].max()), self._now) for key, at in members.items()],
+        )
+        panes = catalog.select(
+            self._db,
+            "start, model, id, predictions",
+            f"panes WHERE stage = {OPEN} AND start {AMONG}",
+            json.dumps([start for start, _ in members]),
+        )
+        runs, data, offset = [], [], 0
+        for start, model, pane, total in panes:
+            if (at := members.get((start, model))) is not None:
+                first = (pane << ROW_BITS) + total - len(at)
+                rows[at] = np.arange(first, first + len(at))
+                runs.append((first, model, offset, json.dumps([ids[i] for i in at.tolist()])))
+                data.append(records[at].tobytes())
+                offset += len(at)
+        execute_rows(
+            self._db,
+            "WITH runs (first, model, skip, ids) AS ({rows}) "
+            "INSERT INTO predictions SELECT first + key, value, model, "
+            f"substr(?, (skip + key) * {RECORD.itemsize} + 1, {RECORD.itemsize}) "
+            "FROM runs CROSS JOIN json_each(ids)",
+            runs,
+            b"".join(data),
+        )
+        return rows
+
+    def _describe_panes(self, panes: Integers) -> Integers:
+        """The model, start and stage of each, as three arrays."""
+        distinct, index = np.unique(panes, return_inverse=True)
+        found = catalog.select(
+            self._db,
+            "id, model, start, stage",
+            f"panes WHERE id {AMONG}",
+            json.dumps(distinct.tolist()),
+        )
+        described: Integers = np.array(sorted(found), np.int64).reshape(-1, 4)[index, 1:].T
+        return described
+
+    def _store_marks(self, rows: Integers, marks: Integers) -> None:
+        if len(rows):
+            order = np.argsort(rows)
+            self._db.execute(
+                "INSERT OR REPLACE INTO labels "
+                "SELECT CAST(key AS INTEGER), value FROM json_each(?)",
+                (json.dumps(dict(zip(rows[order].tolist(), marks[order].tolist(), strict=True))),),
+            )
+
+    def _count_labels(
+        self, rows: Integers, marks: Integers, models: Integers, starts: Integers, records: Records
+    ) -> None:
+        """Count rows that have just got their first label."""
+        self._labelled.update((rows >> ROW_BITS).tolist())
+        records["label"] = marks & 1
+        # With a default label the row is already part of the result, so this is a change to it.
+        self._record(
+            True, models, starts, records if self._settings.default_label is None else None
+        )
+
+    def _count_traffic(self, models: Integers, slices: NDArray[Any], t: NDArray[Any]) -> None:
+        execute_rows(
+            self._db,
+            "INSERT INTO traffic {rows} ON CONFLICT (model, slice) DO UPDATE SET "
+            "predictions = predictions + excluded.predictions, "
+            "newest = max(newest, excluded.newest)",
+            [
+                (*divmod(key, 1 << 16), len(at), min(float(t[at].max()), self._now))
+                for key, at in groups((models << 16) + slices)
+            ],
+        )
+
+    def _record(
+        self, counted: bool, models: Integers, starts: Integers, records: Records | None
+    ) -> None:
+        """Add records to every node that covers them; with None, have those nodes recounted."""
+        for model, own in groups(models):
+            for rolled in (False, True):
+                for start, at in groups(starts[own] // ROLLUP if rolled else starts[own]):
+                    data = None if records is None else records[own[at]].tobytes()
+                    for sliced in (False, True) if self._settings.slice_by else (False,):
+                        node = Series(model, counted, sliced, rolled).node(start)
+                        if data is None:
+                            self._spoiled.add(node)
+                        else:
+                            self._tails[node].append(data)
+
+
+def _integers(text: str | None) -> Integers:
+    return np.fromstring(text or "", np.int64, sep=",")

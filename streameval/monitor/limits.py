@@ -1,0 +1,59 @@
+"""What a monitor accepts, and the checks of ids, names and tag values against it."""
+
+import reprlib
+from uuid import UUID
+
+import numpy as np
+
+MAX_ID_LENGTH = 256
+MAX_NAME_LENGTH = 128  # a model's name, a tag's name or a tag's value
+MAX_TAGS = 32  # on one prediction
+MAX_SLICE_TAGS = 8  # in `slice_by`
+MAX_MODELS = 1000
+MAX_SLICES = 1000  # combinations of tag values; later ones are counted together
+MAX_AHEAD = 86_400.0  # seconds from now to a prediction's time: more than any time zone
+
+OTHER = "(other)"
+MISSING = "(missing)"
+
+
+def check_id(id: object) -> str:
+    """An id as text: 7 and "7" are the same id."""
+    if isinstance(id, int | np.integer | UUID) and not isinstance(id, bool):
+        id = str(id)
+    if not isinstance(id, str):
+        raise TypeError(f"id {reprlib.repr(id)} is not text, a whole number or a UUID")
+    return _check_text("id", id, MAX_ID_LENGTH)
+
+
+def check_name(what: str, name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{what} {reprlib.repr(name)} is not text")
+    return _check_text(what, name, MAX_NAME_LENGTH)
+
+
+def check_tag(name: str, value: object) -> str:
+    """A tag's value as text. 7, 7.0 and "7" are alike: data frames turn one into another."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value).__name__ == "NAType":
+        return MISSING
+    if not isinstance(value, str | int | float):
+        raise TypeError(f"tag {name!r} is {reprlib.repr(value)}: expected text, a number or a bool")
+    if value == "" or value != value:
+        return MISSING
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = value if isinstance(value, str) else str(value)
+    if len(text) > MAX_NAME_LENGTH:
+        raise ValueError(f"tag {name!r} has {len(text)} characters: the limit is {MAX_NAME_LENGTH}")
+    # Tags come from users' data, so odd characters are spelled out, not refused.
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)[:MAX_NAME_LENGTH]
+    return str.__str__(text)
+
+
+def _check_text(what: str, text: str, limit: int) -> str:
+    if not (0 < len(text) <= limit and text.isprintable()):
+        raise ValueError(f"{what} {reprlib.repr(text)}: expected 1 to {limit} printable characters")
+    return str.__str__(text)  # the plain text of a subclass, such as an enum's member

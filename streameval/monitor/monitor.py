@@ -1,0 +1,279 @@
+"""The monitor itself: a thin front over the buffer, the join, and views of the file."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.times import Duration, Time, parse_time
+from streameval.monitor import alerts as alerting
+from streameval.monitor import figures
+from streameval.monitor.buffer import Buffer
+from streameval.monitor.database import Database
+from streameval.monitor.events import Checker, Label, Prediction
+from streameval.monitor.join import Join
+from streameval.monitor.limits import MAX_MODELS
+from streameval.monitor.logger import EventLogger
+from streameval.monitor.opening import open_file
+from streameval.monitor.reference import Period, Reference, check_reference
+from streameval.monitor.rules import Rule, check_rules
+from streameval.monitor.upkeep import Upkeep
+from streameval.monitor.view import Cache, View, Where
+
+log = logging.getLogger("streameval")
+
+_STORED: Any = ...  # a setting left out: the file's own, or the default for a new file
+_PATIENCE_SECONDS = 30.0
+
+
+class Monitor(EventLogger):
+    """Joins predictions with late labels in a SQLite file that the processes of a host share.
+
+    The settings are stored with the data. Those left out are the file's, and those that differ
+    from the file's are refused. With no `path`, all is in memory.
+
+    - `threshold`: as for `BinaryEvaluator`. `thresholds` gives models their own, by name.
+    - `step` ("1h"): the length of a pane, the finest period that can be read.
+    - `label_wait` ("60d"): how long a prediction waits for its label.
+    - `default_label`: the label of a prediction that gets none. It holds results back until
+      they are `label_wait` old.
+    - `retain` ("400d"): how long results are kept; None is for good.
+    - `slice_by`: the tags that results are kept by.
+    - `pos_label`, `neg_label`: needed unless labels are 0/1, False/True or -1/1.
+    - `grace`: how long, by the wall clock, backfilled rows wait for their other side. By default
+      it is `label_wait`, but from 10 minutes to a day.
+    - `max_bins` (1024): the size of each stored evaluator.
+
+    `alerts` and `max_buffer`, the most events held in memory, are not stored.
+
+    >>> with Monitor(threshold=0.8) as m:
+    ...     m.log_prediction("a", 0.9); m.log_prediction("b", 0.3); m.log_label("a", 1)
+    ...     m.evaluate().precision(), m.status()["pending"]
+    (1.0, 1)
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        threshold: float | None = _STORED,
+        thresholds: Mapping[str, float | None] | None = None,
+        step: Duration = _STORED,
+        label_wait: Duration = _STORED,
+        default_label: Any = _STORED,
+        retain: Duration | None = _STORED,
+        slice_by: Sequence[str] = _STORED,
+        pos_label: Any = _STORED,
+        neg_label: Any = _STORED,
+        grace: Duration = _STORED,
+        max_bins: int = _STORED,
+        alerts: Iterable[Rule | Mapping[str, Any]] = (),
+        max_buffer: int = 250_000,
+    ) -> None:
+        named = {
+            "threshold": threshold,
+            "step": step,
+            "label_wait": label_wait,
+            "default_label": default_label,
+            "retain": retain,
+            "slice_by": slice_by,
+            "pos_label": pos_label,
+            "neg_label": neg_label,
+            "grace": grace,
+            "max_bins": max_bins,
+        }
+        self.rules = check_rules(alerts)
+        buffer: Buffer[Any] = Buffer(self._send, capacity=max_buffer, patience=_PATIENCE_SECONDS)
+        self._database = Database(path)
+        given = {name: value for name, value in named.items() if value is not _STORED}
+        self.settings = settings = open_file(self._database, given, thresholds or {})
+        for rule in self.rules:
+            settings.panes_in(getattr(rule, "window", None), "window")
+        super().__init__(Checker(settings.slice_by, settings.classes(), settings.pos_label), buffer)
+        self._upkeep = Upkeep(self._database, settings)
+        self._cache = Cache()
+        self._warned = -float("inf")
+
+    def write(self, predictions: Any = (), labels: Any = ()) -> None:
+        """Store batches, given as for `log_predictions` and `log_labels`, with no buffering.
+
+        When this returns they are on disk. It stores all or nothing: a bad row raises `RowError`,
+        with `row`, `argument` and `reason`, and trouble with the disk raises `OSError`.
+        """
+        checked = self._check_batch(self._checker.predictions, predictions)
+        checked_labels = self._check_batch(self._checker.labels, labels)
+        if not (checked or checked_labels):
+            return
+        with self._joining() as join:
+            join.add_predictions(checked)
+            if join.counts["refused"]:
+                self._refused(len(checked) + len(checked_labels))
+                raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
+            join.add_labels(checked_labels)
+
+    def flush(self) -> None:
+        """Return once all that was logged is on disk, or raise `OSError` and go on holding it."""
+        super().flush()
+        if self._buffer.dropped > self._buffer.recorded:
+            self._refused(0)  # any write takes the count of dropped events with it
+            super().flush()
+
+    def compact(self) -> None:
+        """Flush, and do now all the folding and tidying that the background would get to."""
+        self.flush()
+        self._upkeep.run()
+
+    def close(self) -> None:
+        """Flush and let go of the file. If this raises `OSError`, what was held is lost."""
+        if self._closed:
+            return
+        flushed = False
+        try:
+            self.flush()
+            flushed = True
+        except OSError as error:
+            self._buffer.abandon(error)
+            raise
+        finally:
+            self._closed = True
+            self._upkeep.stop(last_turn=flushed)
+            self._database.disconnect()
+
+    def evaluate(
+        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
+    ) -> BinaryEvaluator:
+        """A new evaluator of the predictions made from `start` up to `end`, widened to whole panes.
+
+        `where` selects by tags: `{"country": "DE"}` or `{"country": ["DE", "AT"]}`.
+        """
+        with self._view() as view:
+            own = view.model(model)
+            return own.evaluator(own.counted(view.span(start, end), view.matching(where)))
+
+    def history(
+        self,
+        every: Duration | None = None,
+        start: Time = None,
+        end: Time = None,
+        model: str = "default",
+        where: Where = None,
+    ) -> list[dict[str, Any]]:
+        """A flat row of figures for each period with predictions. `every` is a day by default."""
+        panes = self.settings.panes_in(every, "every")
+        with self._view() as view:
+            span, split = view.span(start, end), view.matching(where)
+            return figures.history(view.model(model), span, panes, split)
+
+    def figures(
+        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
+    ) -> dict[str, Any]:
+        """One row like those of `history`, for the whole period."""
+        with self._view() as view:
+            return figures.period(view.model(model), view.span(start, end), view.matching(where))
+
+    def slices(
+        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
+    ) -> list[dict[str, Any]]:
+        """A row like those of `history` for each `tag` and `value` that has predictions."""
+        with self._view() as view:
+            return figures.slices(view.model(model), view.span(start, end), where)
+
+    def drift(
+        self,
+        reference: Reference | None = None,
+        start: Time = None,
+        end: Time = None,
+        model: str = "default",
+        where: Where = None,
+    ) -> dict[str, Any]:
+        """The distribution of all scores, labelled or not, their flag rate, and PSI and KS.
+
+        `reference` is an evaluator, the path of a saved one, or a period `(start, end)`.
+        """
+        base = None if reference is None else check_reference(reference)
+        with self._view() as view:
+            own, split = view.model(model), view.matching(where)
+            current = own.evaluator(own.scores(view.span(start, end), split))
+            if isinstance(base, Period):
+                source = view.model(base.model or model)
+                base = source.evaluator(source.scores(view.span(base.start, base.end), split))
+        return figures.compare_scores(current, base)
+
+    def status(self) -> dict[str, Any]:
+        """What became of every event, from all workers. `buffered` is this process's alone."""
+        with self._view() as view:
+            status = figures.status(view)
+        status["dropped"] += self._buffer.dropped - self._buffer.recorded
+        return {**status, "buffered": len(self._buffer)}
+
+    def alerts(
+        self,
+        rules: Iterable[Rule | Mapping[str, Any]] | None = None,
+        *,
+        now: Time = None,
+        include_quiet: bool = False,
+    ) -> list[dict[str, Any]]:
+        """The alerts whose `state` is "firing" or, lately, "resolved"; firing ones first.
+
+        `rules` replaces the monitor's own. `include_quiet` adds the checks that are "ok" or have
+        "insufficient" data. `now` decides which windows have ended, and how long a silence is.
+        """
+        checked = self.rules if rules is None else check_rules(rules)
+        with self._view(now) as view:
+            found, changes = alerting.judge(view, checked)
+        if changes:
+            # Only the start of a long alert depends on this, so it is not worth a wait.
+            with suppress(OSError), self._database.write(wait=0.25) as db:
+                alerting.store(db, changes)
+        return [a for a in found if include_quiet or a["state"] in ("firing", "resolved")]
+
+    def __repr__(self) -> str:
+        path = self._database.path
+        return f"Monitor({str(path)!r})" if path else "Monitor()"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Monitor cannot be pickled: pass its path, and open it in each process")
+
+    @contextmanager
+    def _view(self, now: Time = None) -> Iterator[View]:
+        """A snapshot that includes what this process has logged, if the disk takes it."""
+        if not self._buffer.failing:
+            with suppress(OSError):
+                self._buffer.flush()
+        with self._database.read() as db:
+            yield View(db, self.settings, self._cache, parse_time(now))
+
+    def _refused(self, count: int) -> None:
+        if not self._closed:
+            self._buffer.add((count,))
+
+    def _send(self, events: list[Any]) -> None:
+        predictions: list[Prediction] = [event for event in events if len(event) == 6]
+        labels: list[Label] = [event for event in events if len(event) == 3]
+        dropped = self._buffer.dropped
+        with self._joining() as join:
+            join.add_predictions(predictions)
+            join.add_labels(labels)
+            if join.counts["refused"]:
+                log.error("refused predictions of a new model: the limit is %d", MAX_MODELS)
+            if len(predictions) + len(labels) < len(events):
+                join.counts["refused"] += sum(event[0] for event in events if len(event) == 1)
+            join.counts["dropped"] = dropped - self._buffer.recorded
+        self._buffer.recorded = dropped
+
+    @contextmanager
+    def _joining(self) -> Iterator[Join]:
+        with self._database.write() as db:
+            join = Join(db, self.settings, time.time())
+            yield join
+            join.finish()
+        if join.counts["too_late"] and time.monotonic() - self._warned > 60:
+            self._warned = time.monotonic()
+            log.warning(
+                "%d events came too late: their pane is folded, or is older than `retain`",
+                join.counts["too_late"],
+            )
+        self._upkeep.request()

@@ -1,0 +1,45 @@
+"""What current results are compared with: a saved evaluator, or a period of the monitor's own."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from streameval.accumulators.base import load
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.times import Time, parse_time
+from streameval.monitor.limits import check_name
+
+
+class Period(NamedTuple):
+    """From `start` up to `end`, of `model` or, with None, of the model being compared."""
+
+    start: Time
+    end: Time
+    model: str | None = None
+
+
+Reference: TypeAlias = (
+    BinaryEvaluator | str | os.PathLike[str] | Period | tuple[Time, Time] | Mapping[str, Any]
+)
+
+
+def check_reference(reference: Any) -> BinaryEvaluator | Period:
+    if isinstance(reference, str | os.PathLike):
+        reference = load(reference)
+    if isinstance(reference, BinaryEvaluator):
+        if not reference.n:
+            raise ValueError("the reference evaluator has no samples")
+        return reference.copy()
+    if isinstance(reference, Mapping) and reference.keys() - {"model"} == {"start", "end"}:
+        reference = Period(**reference)
+    if not (isinstance(reference, list | tuple) and len(reference) in (2, 3)):
+        raise TypeError(
+            f"the reference is a {type(reference).__name__}: expected a BinaryEvaluator, the path "
+            "of a saved one, or a period such as ('2026-01-01', '2026-02-01')"
+        )
+    start, end, model = Period(*reference)
+    if start is None or end is None or parse_time(start) >= parse_time(end):
+        raise ValueError(
+            f"the reference is from {start!r} to {end!r}: give a start and a later end"
+        )
+    return Period(parse_time(start), parse_time(end), model and check_name("model", model))

@@ -1,0 +1,170 @@
+"""One consistent look at a monitor: periods and slices turned into evaluators."""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.times import (
+    Time,
+    parse_time,
+)
+from streameval.monitor import catalog
+from streameval.monitor.database import Connection
+from streameval.monitor.layout import FAR, Series
+from streameval.monitor.limits import check_name, check_tag
+from streameval.monitor.nodes import Node, Nodes, Tally, Targets
+from streameval.monitor.settings import Settings
+
+T = TypeVar("T")
+Where: TypeAlias = Mapping[str, Any] | None
+# For each stored slice, the keys of the results it is part of, as pairs. None is everything.
+Split: TypeAlias = tuple[tuple[int, tuple[int, ...]], ...] | None
+
+_CACHED_NODES = 100_000
+
+
+class Span(NamedTuple):
+    """The panes from `first` up to, and not including, `stop`."""
+
+    first: int
+    stop: int
+
+
+class Cache:
+    """Small results by the versions of the nodes they came from, so none is ever out of date."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Any] = {}
+        self._size = 0
+
+    def get(self, key: Hashable, size: int, compute: Callable[[], T]) -> T:
+        result: T | None = self._results.get(key)
+        if result is None:
+            if self._size > _CACHED_NODES:
+                self._results, self._size = {}, 0
+            result = self._results[key] = compute()
+            self._size += size
+        return result
+
+
+class View:
+    def __init__(self, db: Connection, settings: Settings, cache: Cache, now: float) -> None:
+        self.db = db
+        self.settings = settings
+        self.cache = cache
+        self.now = now
+        self.clock = catalog.read_clock(db, settings, now)
+        self.models = catalog.read_models(db)
+
+    @cached_property
+    def slices(self) -> dict[tuple[str, ...], int]:
+        return catalog.read_slices(self.db)
+
+    def model(self, name: str) -> "ModelView":
+        if check_name("model", name) not in self.models and self.models:
+            known = ", ".join(map(repr, itertools.islice(self.models, 10)))
+            raise ValueError(f"no model is named {name!r}: there is {known}")
+        return ModelView(self, self.models.get(name, catalog.Model(0, self.settings.threshold)))
+
+    def span(self, start: Time, end: Time) -> Span:
+        """The retained panes that overlap a period."""
+        since = -math.inf if start is None else parse_time(start)
+        until = math.inf if end is None else parse_time(end)
+        if since > until:
+            raise ValueError(f"start={start!r} is after end={end!r}")
+        first = -FAR if start is None else self.settings.pane(since)
+        stop = FAR if end is None else -self.settings.pane(-until)
+        return Span(max(first, self.clock.horizon), stop)
+
+    def matching(self, where: Where) -> Split:
+        """Everything that `where` selects, as one result with the key 0."""
+        return tuple((id, (0,)) for id in self._selected(where).values()) if where else None
+
+    def by_tag(self, where: Where = None) -> tuple[list[tuple[str, str]], Split]:
+        """Each tag and value within `where`, and a split whose keys are places in that list."""
+        names = self.settings.slice_by
+        pairs = {id: list(zip(names, v, strict=True)) for v, id in self._selected(where).items()}
+        listed = sorted({pair for own in pairs.values() for pair in own})
+        places = {pair: place for place, pair in enumerate(listed)}
+        return listed, tuple((id, tuple(places[p] for p in own)) for id, own in pairs.items())
+
+    def _selected(self, where: Where) -> dict[tuple[str, ...], int]:
+        names, selected = self.settings.slice_by, self.slices
+        if not isinstance(where, Mapping | None):
+            raise TypeError(f"where={where!r}: expected a dict, as in {{'country': 'DE'}}")
+        for name, wanted in (where or {}).items():
+            if name not in names:
+                raise ValueError(f"cannot select by {name!r}: slice_by is {names!r}")
+            many = isinstance(wanted, list | tuple | set | frozenset)
+            values = {check_tag(name, value) for value in (wanted if many else [wanted])}
+            selected = {v: id for v, id in selected.items() if v[names.index(name)] in values}
+        return selected
+
+
+class Part(NamedTuple):
+    """What to add up. Equal parts have equal results, so it serves as a key of the cache."""
+
+    nodes: tuple[Node, ...]
+    split: Split
+
+    def targets(self) -> Targets:
+        return None if self.split is None else dict(self.split)
+
+
+class ModelView:
+    def __init__(self, view: View, model: catalog.Model) -> None:
+        self.view = view
+        self.id, self.threshold = model
+        self._nodes = Nodes(view.db, view.settings, model.threshold)
+        self.first_young = catalog.first_young_pane(view.db, view.settings, view.clock, model.id)
+        # A positive label tends to come early, and the default only at the end. So both wait.
+        self.first_held = FAR if view.settings.default_label is None else self.first_young
+
+    def counted(self, span: Span, split: Split) -> Part:
+        """The rows that count towards metrics."""
+        series = Series(self.id, True, split is not None)
+        stop = min(span.stop, self.first_held)
+        return Part(tuple(self._nodes.cover(series, span.first, stop)), split)
+
+    def scores(self, span: Span, split: Split) -> Part:
+        """Every prediction, as a negative."""
+        series = Series(self.id, False, split is not None)
+        return Part(tuple(self._nodes.cover(series, *span)), split)
+
+    def evaluators(self, part: Part) -> dict[int, BinaryEvaluator]:
+        if part.split == ():
+            return {}
+        return self._nodes.evaluators(part.nodes, part.targets())
+
+    def evaluator(self, part: Part) -> BinaryEvaluator:
+        return self.evaluators(part).get(0) or self.empty()
+
+    def empty(self) -> BinaryEvaluator:
+        return self._nodes.empty()
+
+    def tallies(self, part: Part) -> dict[int, Tally]:
+        if part.split == ():
+            return {}
+        return self.cached("tallies", part, lambda: self._nodes.tallies(part.nodes, part.targets()))
+
+    def cached(self, what: Hashable, part: Part, compute: Callable[[], T]) -> T:
+        size = 10 + len(part.nodes) + 10 * len(part.split or ())
+        return self.view.cache.get((what, self.id, part), size, compute)
+
+    def periods(self, span: Span, panes: int) -> list[tuple[int, int, int]]:
+        """For each run of `panes` panes with predictions: its first pane, their number, and how
+        many have a label. Runs are aligned to the epoch."""
+        rows = catalog.select(
+            self.view.db,
+            "first, predictions, labelled",
+            "(SELECT start - (start % ?1 + ?1) % ?1 AS first, sum(predictions) AS predictions, "
+            "sum(labelled) AS labelled FROM panes WHERE model = ?2 AND start >= ?3 AND start < ?4 "
+            "GROUP BY first)",
+            panes,
+            self.id,
+            *span,
+        )
+        return sorted(map(tuple, rows))
