@@ -96,13 +96,13 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         self._learn(labels.negative)
 
     def _make_room(self) -> None:
-        self._use(self._bins.with_room())
+        roomier = self._bins.with_room()
+        if roomier is not self._bins:
+            self._use(roomier)
+        elif self._pairs is not None:
+            self._pairs.reserve()
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
-        """Count a batch given as lists, NumPy, pandas, Polars or Arrow arrays, or tensors.
-
-        The result is that of calling `update` on each row. If a row is bad, none is counted.
-        """
+    def _update_many_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         with self._guard:
             labels = self._labels()
             sides, scores, weights = check_batch(labels, y_true, y_pred, w)
@@ -110,12 +110,9 @@ class BinaryEvaluator(BinaryReads, Accumulator):
             if labels.negative != self._negative:
                 self._learn(labels.negative)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Undo an `update`. This is possible only while scores are held exactly."""
+    def _revert_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         with self._guard:
-            side, score, weight = self._usual_sample(y_true, y_pred, w) or check_sample(
-                self._labels(), y_true, y_pred, w
-            )
+            side, score, weight = check_sample(self._labels(), y_true, y_pred, w)
             if not weight:
                 return
             if not self._bins.exact:
@@ -128,23 +125,21 @@ class BinaryEvaluator(BinaryReads, Accumulator):
                     f"cannot revert label {y_true!r}, score {score!r}, weight {weight!r}: "
                     "no such sample was added"
                 )
-            if self._worn:
-                self._recount_cells()
-            samples = self._samples
-            if not (samples[0] or samples[1]):
-                self._learn(None)
+            self._learn(self._negative)
 
     def _recount_cells(self) -> None:
         """Rebuild the confusion weights from exact scores, after subtraction lost their digits."""
-        rows = self._bins.rows()
-        flagged = scores_of(rows.keys) >= self._cut
-        samples, weights = rows.mass[:2], rows.mass[2:]
-        squares = weights * weights / np.maximum(samples, 1)
-        self._weights, self._squares = (
-            [float(row[chosen].sum()) for row in sums for chosen in (~flagged, flagged)]
-            for sums in (weights, squares)
-        )
-        self._worn = False
+        with self._guard:
+            rows = self._bins.rows()
+            flagged = scores_of(rows.keys) >= self._cut
+            samples, weights = rows.mass[:2], rows.mass[2:]
+            squares = weights * weights / np.maximum(samples, 1)
+            self._weights, self._squares = (
+                [float(row[chosen].sum()) for row in sums for chosen in (~flagged, flagged)]
+                for sums in (weights, squares)
+            )
+            self._bins.totals = weights.sum(axis=1).tolist()
+            self._worn = False
 
     def merge(self, other: Self) -> None:
         """Take in the samples of `other`, which is left as it is. The smaller `max_bins` holds."""

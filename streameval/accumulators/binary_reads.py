@@ -71,27 +71,17 @@ class BinaryReads(Tally, CountMetrics[float]):
         """``(fpr, tpr, thresholds)`` from (0, 0) to (1, 1), with a point for every score held."""
         return ranking.roc_curve(self.score_table())
 
-    def roc_auc(self, max_fpr: float | None = None) -> float:
-        """The chance that a positive scores above a negative, with ties counting half.
-
-        With `max_fpr`, the area up to that false positive rate, scaled so that chance gives 0.5.
-        """
+    def _guarded_auc(self, max_fpr: float | None) -> float:
         if max_fpr is not None:
             return ranking.partial_auc(self.score_table(), max_fpr)
-        share = self._running_share()
-        return share if share == share else self._fresh_auc()
-
-    def _fresh_auc(self) -> float:
         with self._guard:
-            if not 0 < self.positives < self.n:
+            tn, fp, fn, tp = self._samples
+            if not (tn + fp and fn + tp):
                 return math.nan
             often = self._note_read()
             # The two ways agree to the last bit unless a bin is spread, so then only one is used.
             if often or self._read().has_nests:
-                self._start_pairs()
-                share = self._running_share()
-                if not often:
-                    self._pairs = None
+                share = self._counted_share(often)
                 if share == share:
                     return share
             return ranking.roc_auc(self.score_table())

@@ -141,7 +141,7 @@ def factorize(values: Any, argument: str) -> tuple[Ints, list[Any]]:
     distinct = encoded.dictionary.to_pylist()
     if names is not None:
         distinct = [None if index is None else names[index].as_py() for index in distinct]
-    return encoded.indices.to_numpy(), distinct
+    return np.from_dlpack(encoded.indices), distinct  # to_numpy() would import pandas.
 
 
 def _factorize_items(items: list[Any], argument: str) -> tuple[Ints, list[Any]]:

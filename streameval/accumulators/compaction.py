@@ -70,12 +70,13 @@ def settle(table: Table, bins: Bins) -> tuple[int, Table]:
 
 
 def compact(table: Table, bins: Bins) -> list[Level]:
-    """Fit the table, then what is inside its crowded bins, and so on, into half as many entries.
+    """Fit the table, then what is inside its crowded bins, and so on, into a quarter as many entries.
 
     Each level has few crowded bins beside its budget, so the next one drops fewer bits. The last
     level's `inside` is empty, and the `settled` tables together hold every sample.
     """
     levels = [fit(table, bins, bins.max_bins, bins.levels[0])]
+    budget = bins.max_bins // 4
     while len(levels[-1].inside.keys):
         level = levels[-1]
         # What a bin held before it became crowded cannot be told apart any more.
@@ -83,5 +84,9 @@ def compact(table: Table, bins: Bins) -> list[Level]:
         levels[-1] = level._replace(
             settled=concatenate([level.settled, level.inside.where(coarse)])
         )
-        levels.append(fit(level.inside.where(~coarse), bins, bins.max_bins // 2, 0))
+        inner = level.inside.where(~coarse)
+        # Entries rounded before would now fit with fewer bits dropped, but new ones would not.
+        before = bins.levels[len(levels)]
+        settled = before < level.dropped and len(inner.keys) > budget // 4
+        levels.append(fit(inner, bins, budget, before if settled else 0))
     return levels

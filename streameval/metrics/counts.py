@@ -1,4 +1,5 @@
-"""Metrics of the four confusion counts."""
+# cython: binding=True
+"""Metrics of the four confusion counts. Live loops read them, so they are compiled too."""
 
 import math
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ class CountMetrics(Generic[Count]):
     def f1(self) -> Count:
         """The harmonic mean of precision and recall."""
         _, fp, fn, tp = self._cells()
-        return ratio(2.0 * tp, 2.0 * tp + fp + fn)
+        return ratio(tp, tp + (fp + fn) * 0.5)
 
     def fbeta(self, beta: float) -> Count:
         """Like `f1`, with recall `beta` times as important as precision."""

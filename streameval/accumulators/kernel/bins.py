@@ -58,6 +58,7 @@ class Bins:
         cells[: (self.used + 1) * _WIDTH] = self.cells[: (self.used + 1) * _WIDTH]
         bits = min((4 * capacity - 1).bit_length(), max(16, (2 * capacity - 1).bit_length()))
         self.slots: Any = np.zeros(1 << bits, np.int32).data
+        self.recent: Any = np.zeros(1 << (bits - 1), np.int32).data
         self.cells = cells
         self.ints: Any = cells.data
         self.floats: Any = cells.view(np.float64).data
@@ -68,16 +69,18 @@ class Bins:
             row = index * _WIDTH
             self.slots[self._slot(self.ints[row], self.ints[row + 1] & -2)] = row
 
-    def key_of(self, score: float) -> int:
-        self.floats[0] = score  # Row 0's key is free to turn a float into its bits.
+    def _bits(self, value: float) -> int:
+        self.floats[0] = value  # Row 0's key is free for this.
         bits: int = self.ints[0]
+        return bits
+
+    def _key(self, score: float) -> int:
+        bits = self._bits(score)
         sign = bits >> 63
         return ((bits & _MAGNITUDE) ^ sign) - sign
 
     def _bit_length(self, value: int) -> int:
-        self.floats[0] = value
-        exponent: int = self.ints[0] >> 52
-        return exponent - 1022
+        return (self._bits(value) >> 52) - 1022
 
     def _fold(self, key: int) -> int:
         """How many more bits a score between 0.5 and 1 keeps, since ``1 - score`` is rounded."""
@@ -87,7 +90,7 @@ class Bins:
 
     def _half(self, key: int, dropped: int) -> int:
         """The half of the bin that holds `key`, or 0 if dropping bits leaves it exact."""
-        half = ((_BINADE >> (52 - dropped)) >> self._fold(key)) & -2
+        half = (_BINADE >> (52 - dropped) >> self._fold(key)) & -2
         return half * ((key & (2 * half - 1)) != 0)
 
     def _middle(self, key: int, half: int) -> int:
@@ -96,9 +99,7 @@ class Bins:
 
     def size_of(self, key: int) -> int:
         """The number of dropped bits at which `key` is the middle of a bin."""
-        if key == 0:
-            return 63
-        return self._bit_length(key & -key) - 1 + self._fold(key)
+        return self._bit_length(key & -key) - 1 + self._fold(key) if key else 63
 
     def round_entries(self, keys: Any, halves: Any, dropped: int) -> None:
         """Round entries in place. One that is already coarser stays as it is."""
@@ -109,8 +110,7 @@ class Bins:
 
     def _slot(self, key: int, half: int) -> int:
         """The slot that holds an entry's row, or the free slot where it belongs."""
-        # A Fibonacci hash spreads a run of neighbouring bins with almost no collision.
-        mixed = key >> (self.levels[0] + 1) if half >> self.levels[0] else key ^ (key >> 29)
+        mixed = key ^ (key >> 32)
         slot = ((mixed * _GOLDEN) & _WORD) >> self.shift
         row = self.slots[slot]
         while row and (self.ints[row] != key or self.ints[row + 1] & -2 != half):
@@ -130,50 +130,78 @@ class Bins:
             self.ints[row + 1] = half
         return row
 
-    def is_crowd(self, side: int, samples: float, weight: float) -> bool:
-        return weight > self.crowd_share * self.totals[side] and samples >= _MIN_CROWD
-
-    def add(self, side: int, score: float, weight: float) -> int:
-        """Count a sample of class `side`, and return its row."""
-        key = self.key_of(score)
+    def _row_for(self, key: int) -> int:
+        """The row of the outermost entry for `key` that is not crowded."""
         level = 0
         while True:
             half = self._half(key, self.levels[level])
             row = self._row(self._middle(key, half), half)
             if not self.ints[row + 1] & 1:
-                break
+                return row
             level += 1
-        self.held += self.floats[row + 2] + self.floats[row + 3] == 0
-        self.floats[row + 2 + side] += 1
-        self.floats[row + 4 + side] += weight
+
+    def _guess(self, score: float) -> int:
+        """A place in `recent` that the scores of a bin share. Nothing relies on its being right.
+
+        Neighbouring bins get neighbouring places, so the busy ones do not displace each other.
+        """
+        bits = self._bits(score)
+        folded = -((bits - 1) >> 52 == 1022)
+        place = (bits ^ (folded & (bits ^ ~self._bits(1 - score)))) >> (self.levels[0] + 1)
+        return (place + (bits >> 63 & self.last_slot >> 2)) & self.last_slot >> 1
+
+    def is_crowd(self, side: int, samples: float, weight: float) -> bool:
+        return self._is_crowd(side, samples, weight)
+
+    def _is_crowd(self, side: int, samples: float, weight: float) -> bool:
+        return weight > self.crowd_share * self.totals[side] and samples >= _MIN_CROWD
+
+    def add(self, side: int, score: float, weight: float) -> int:
+        """Count a sample of class `side`, and return its row."""
+        key = self._key(score)
+        if self.levels[0] == 0:
+            row = self._row(key, 0)
+        else:
+            guess = self._guess(score)
+            row = self.recent[guess]
+            half = self.ints[row + 1]
+            reach = half - (half != 0)
+            if row == 0 or half & 1 or not self.ints[row] - reach <= key <= self.ints[row] + reach:
+                row = self.recent[guess] = self._row_for(key)
+        self.held += (self.ints[row + 2] | self.ints[row + 3]) == 0
+        samples = self.floats[row + 2 + side] + 1
+        held = self.floats[row + 4 + side] + weight
+        self.floats[row + 2 + side] = samples
+        self.floats[row + 4 + side] = held
         self.totals[side] += weight
-        if half and self.is_crowd(side, self.floats[row + 2 + side], self.floats[row + 4 + side]):
-            self.ints[row + 1] = half + 1
+        if self.ints[row + 1] and self._is_crowd(side, samples, held):
+            self.ints[row + 1] |= 1
         return row
 
-    def remove(self, side: int, score: float, weight: float, slack: float) -> int:
-        """Take out an exact sample and return its row, or 0 if there is no such sample.
+    def find(self, side: int, score: float, weight: float, slack: float) -> int:
+        """The row that holds an exact sample, or 0 if there is no such sample.
 
         `slack` is how far rounding may have moved the weight that is held.
         """
-        row: int = self.slots[self._slot(self.key_of(score), 0)]
+        row: int = self.slots[self._slot(self._key(score), 0)]
         samples = self.floats[row + 2 + side]
         left = self.floats[row + 4 + side] - weight
-        if samples == 1 and abs(left) <= slack:
-            left = 0
-        elif samples <= 1 or left <= 0:
-            return 0
-        self.floats[row + 2 + side] = samples - 1
-        self.floats[row + 4 + side] = left
+        return row if (samples > 1 and left > 0) or (samples == 1 and abs(left) <= slack) else 0
+
+    def remove(self, row: int, side: int, weight: float) -> None:
+        """Take out a sample that `find` found."""
+        self.floats[row + 2 + side] -= 1
+        self.floats[row + 4 + side] -= weight
+        if self.floats[row + 2 + side] == 0:
+            self.floats[row + 4 + side] = 0.0
         self.totals[side] -= weight
-        self.held -= self.floats[row + 2] + self.floats[row + 3] == 0
-        return row
+        self.held -= (self.ints[row + 2] | self.ints[row + 3]) == 0
 
     def add_entries(self, keys: Any, halves: Any, mass: Any) -> None:
         """Add entries as they are, with `mass` holding their cells 2 to 5 as four rows."""
         for index in range(len(keys)):
             row = self._row(keys[index], halves[index])
-            self.held += self.floats[row + 2] + self.floats[row + 3] == 0
+            self.held += (self.ints[row + 2] | self.ints[row + 3]) == 0
             for cell in range(4):
                 self.floats[row + 2 + cell] += mass[cell, index]
             self.totals[0] += mass[2, index]

@@ -6,19 +6,24 @@ from streameval.accumulators.kernel.bins cimport Bins
 cdef int64_t _WIDTH, _MAGNITUDE
 cdef double _INF
 
+@cython.locals(reach=int64_t)
+cdef bint _covers(int64_t middle, int64_t key) noexcept
+
 @cython.final
 cdef class PairTree:
     cdef Bins bins
-    cdef int64_t crowds, bins_now, dropped, nodes, root
+    cdef list storage
     cdef bint emptied
+    cdef int64_t crowds, bins_now, dropped, nodes, root
     cdef double[::1] sums
-    cdef int32_t[::1] links, node_of, crowded
+    cdef float[::1] samples
     cdef int64_t[::1] keys
-    cdef uint8_t[::1] listed
+    cdef int32_t[::1] links, node_of, crowded, fingers
+    cdef uint8_t[::1] sizes
     cdef double[2] recheck
     cdef int64_t[64] splits
 
-    @cython.locals(index=int64_t, row=int64_t)
+    @cython.locals(index=int64_t)
     cdef void _build(self) noexcept
 
     @cython.locals(node=int64_t, index=int64_t)
@@ -26,24 +31,20 @@ cdef class PairTree:
 
     cdef bint _overfull(self) noexcept
     cdef void _drop_bit(self) noexcept
-    cdef int64_t _reach(self, int64_t key) noexcept
-
-    @cython.locals(reach=int64_t)
-    cdef bint _covers(self, int64_t middle, int64_t key) noexcept
-
     cdef int64_t _new_node(self, int64_t key) noexcept
     cdef void _attach(self, int64_t child, int64_t parent) noexcept
 
-    @cython.locals(differing=int64_t)
-    cdef int64_t _common(self, int64_t one, int64_t other) noexcept
+    @cython.locals(differing=int64_t, step=int64_t)
+    cdef int64_t _common(self, int64_t key, int64_t other) noexcept
 
-    @cython.locals(key=int64_t, is_bin=int64_t, parent=int64_t, node=int64_t, fork=int64_t)
-    cdef int64_t _insert(self, int64_t row) noexcept
+    @cython.locals(
+        row=int64_t, key=int64_t, finger=int64_t, parent=int64_t, node=int64_t, fork=int64_t
+    )
+    cdef int64_t _insert(self, int64_t index) noexcept
 
-    @cython.locals(size=int64_t)
     cdef void _count_split(self, int64_t node) noexcept
-
     cdef void _climb(self, int64_t node) noexcept
+    cdef inline bint _in_bin(self, int64_t node) noexcept
 
     @cython.locals(link=int64_t)
     cdef void _recompute_children(self, int64_t node) noexcept
@@ -54,13 +55,18 @@ cdef class PairTree:
         left=int64_t, right=int64_t, exact=int64_t,
         negative=double, positive=double, above=double, below=double, won=double,
     )
-    cdef void _recompute(self, int64_t node) noexcept
+    cdef inline void _combine(self, int64_t node) noexcept
 
-    @cython.locals(coarse=int64_t, side=int64_t, known=double, pairs=double, outermost=bint)
-    cdef void _recompute_bin(self, int64_t node, int64_t left, int64_t right, int64_t exact) noexcept
+    @cython.locals(
+        left=int64_t, right=int64_t, exact=int64_t, coarse=int64_t, side=int64_t,
+        known=double, pairs=double,
+    )
+    cdef void _recompute_bin(self, int64_t node) noexcept
+
+    cdef inline bint _is_outermost(self, int64_t node) noexcept
 
     @cython.locals(side=int64_t, ends=double)
     cdef bint _watch_crowd(self, int64_t node) noexcept
 
-    @cython.locals(count=int64_t, index=int64_t, node=int64_t, inner=bint)
+    @cython.locals(count=int64_t, index=int64_t, node=int64_t)
     cdef void _review_crowds(self) noexcept

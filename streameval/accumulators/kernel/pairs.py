@@ -2,12 +2,14 @@
 
 Each node stands for a key and the interval whose middle it is, so the tree's shape depends on the
 keys alone and needs no balancing. A node's sums are recomputed from its children, never adjusted,
-so they cannot drift. Nodes are named by their offset in `sums`, and twice that in `links`; node 0
-means "none".
+so they cannot drift. A node is 64 bytes, seen through four views. It is named by its offset in
+`sums` and `keys`, which is half its offset in `samples` and `links`. Node 0 means "none".
 
-    sums    0 negative weight   1 positive weight   2 pairs won   3, 4 samples by class
-    links   10 parent   11 left   12 right   13 row of the exact score   14 row of the bin
-            15 dropped bits at which the interval is a bin
+    sums      0 negative weight   1 positive weight   2 pairs won
+    keys      3 key
+    samples   8, 9 samples by class
+    links     10 parent   11 left   12 right   13 row of the exact score   14 row of the bin
+              15 whether it is listed as crowded
 
 The rows may be finer than the table that a read gives. The tree finds that table's rounding, and
 counts the pairs inside each of its bins as ties unless the bin is crowded.
@@ -24,6 +26,11 @@ _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 _INF = float("inf")
 
 
+def _covers(middle: int, key: int) -> bool:
+    reach = (middle & -middle) - 1 if middle else _MAGNITUDE
+    return middle - reach <= key <= middle + reach
+
+
 class PairTree:
     """Follows the rows of `bins` for as long as they stay where they are.
 
@@ -33,30 +40,42 @@ class PairTree:
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
-        capacity = bins.used + bins.room + 1
-        nodes = np.zeros(16 * capacity, np.float64)
-        self.sums: Any = nodes.data
-        self.links: Any = nodes.view(np.int32).data
-        self.keys: Any = np.zeros(2 * capacity, np.int64).data
-        self.node_of: Any = np.zeros(capacity, np.int32).data
-        self.listed: Any = np.zeros(2 * capacity, np.uint8).data
-        self.crowded: Any = np.zeros(2 * capacity, np.int32).data
-        self.crowds = 0
-        self.recheck = [_INF, _INF]
+        self.storage: list[Any] = []
+        self.reserve()
+        self.sizes[0] = 64
+        self.nodes = self.root = self.crowds = 0
+        self.recheck = [_INF, _INF]  # Class totals at which some bin may stop being crowded.
         self.splits = [0] * 64  # By size: how many bins are saved by dropping that bit.
         self.bins_now = 1
         self.dropped = bins.levels[0]
-        self.nodes = 0
-        self.root = 0
         self.emptied = False
-        self.links[15] = 64
         self._build()
+
+    def reserve(self) -> None:
+        """Make room for as many rows as `bins` has room for."""
+        rows = self.bins.used + self.bins.room + 1
+        spare = np.zeros(16 * rows + 8, np.int64)
+        start = -spare.ctypes.data // 8 % 8  # A node then fills exactly one cache line.
+        nodes = spare[start : start + 16 * rows]
+        sizes = np.zeros(2 * rows, np.uint8)
+        node_of, crowded = np.zeros(rows, np.int32), np.zeros(2 * rows, np.int32)
+        storage: list[Any] = [nodes, sizes, node_of, crowded]
+        for new, old in zip(storage, self.storage, strict=False):
+            new[: len(old)] = old
+        self.storage = storage
+        self.keys: Any = nodes.data
+        self.sums: Any = nodes.view(np.float64).data
+        self.samples: Any = nodes.view(np.float32).data
+        self.links: Any = nodes.view(np.int32).data
+        self.sizes: Any = sizes.data  # The dropped bits at which a node's interval is a bin.
+        self.node_of: Any = node_of.data
+        self.crowded: Any = crowded.data
+        self.fingers: Any = np.zeros(1 << rows.bit_length(), np.int32).data
 
     def _build(self) -> None:
         for index in range(1, self.bins.used + 1):
-            row = index * _WIDTH
-            if self.bins.floats[row + 2] + self.bins.floats[row + 3]:
-                self._insert(row)
+            if self.bins.floats[index * _WIDTH + 2] + self.bins.floats[index * _WIDTH + 3]:
+                self._insert(index)
         while self._overfull():
             self._drop_bit()
         self._recompute_all(self.root)
@@ -65,15 +84,15 @@ class PairTree:
         """Take in a change to one row."""
         node = self.node_of[row // _WIDTH]
         if node == 0:
-            node = self._insert(row)
-            # A new node may have come between an old one and its parent.
-            self._recompute_children(self.links[2 * node + 10])
-            self._recompute_children(node)
+            node = self._insert(row // _WIDTH)
+            if self.dropped:  # A new node may have come between a bin's outermost one and the root.
+                self._recompute_children(self.links[2 * node + 10])
+                self._recompute_children(node)
         self._climb(node)
         while self._overfull():
             self._drop_bit()
             for index in range(1, self.nodes + 1):
-                if self.links[16 * index + 15] == self.dropped:
+                if self.sizes[index] == self.dropped:
                     self._recompute_children(8 * index)
                     self._climb(8 * index)
         if self.bins.totals[0] >= self.recheck[0] or self.bins.totals[1] >= self.recheck[1]:
@@ -86,18 +105,10 @@ class PairTree:
         self.dropped += 1
         self.bins_now -= self.splits[self.dropped]
 
-    def _reach(self, key: int) -> int:
-        """How far the interval around `key` extends each way, its ends left out."""
-        return (key & -key) - 1 if key else _MAGNITUDE
-
-    def _covers(self, middle: int, key: int) -> bool:
-        reach = self._reach(middle)
-        return middle - reach <= key <= middle + reach
-
     def _new_node(self, key: int) -> int:
         self.nodes += 1
-        self.keys[self.nodes] = key
-        self.links[16 * self.nodes + 15] = self.bins.size_of(key)
+        self.keys[8 * self.nodes + 3] = key
+        self.sizes[self.nodes] = self.bins.size_of(key)
         return 8 * self.nodes
 
     def _attach(self, child: int, parent: int) -> None:
@@ -105,108 +116,127 @@ class PairTree:
         if parent == 0:
             self.root = child
         else:
-            self.links[2 * parent + 11 + (self.keys[child >> 3] > self.keys[parent >> 3])] = child
+            self.links[2 * parent + 11 + (self.keys[child + 3] > self.keys[parent + 3])] = child
 
-    def _common(self, one: int, other: int) -> int:
-        """The middle of the smallest interval that covers two keys."""
-        if self._covers(one, other):
-            return one
-        if self._covers(other, one):
-            return other
-        if (one < 0) != (other < 0):
+    def _common(self, key: int, other: int) -> int:
+        """The middle of the smallest interval that covers `key` and `other`, which does not."""
+        if _covers(key, other):
+            return key
+        if (key < 0) != (other < 0):
             return 0
-        differing = one ^ other
-        while differing & (differing - 1):
-            differing &= differing - 1
-        return max(one, other) & -differing
+        differing = key ^ other
+        for step in range(6):
+            differing |= differing >> (1 << step)
+        return max(key, other) & ~(differing >> 1)
 
-    def _insert(self, row: int) -> int:
+    def _insert(self, index: int) -> int:
+        """Give the row with that index a node."""
+        row = index * _WIDTH
         key = self.bins.ints[row]
-        is_bin = self.bins.ints[row + 1] != 0
-        parent, node = 0, self.root
-        while node and self.keys[node >> 3] != key and self._covers(self.keys[node >> 3], key):
-            parent = node
-            node = self.links[2 * node + 11 + (key > self.keys[node >> 3])]
-        if node and self.keys[node >> 3] != key:
-            fork = self._new_node(self._common(key, self.keys[node >> 3]))
+        finger = (key >> 42) & (len(self.fingers) - 1)  # Where a key near this one was put.
+        node = self.fingers[finger]
+        if node == 0 or (self.keys[node + 3] ^ key) >> 44:
+            node = self.root
+        parent = self.links[2 * node + 10]
+        while parent and not _covers(self.keys[node + 3], key):
+            node, parent = parent, self.links[2 * parent + 10]
+        while node and self.keys[node + 3] != key and _covers(self.keys[node + 3], key):
+            node, parent = self.links[2 * node + 11 + (key > self.keys[node + 3])], node
+        if node and self.keys[node + 3] != key:
+            fork = self._new_node(self._common(key, self.keys[node + 3]))
             self._attach(fork, parent)
             self._attach(node, fork)
             parent = fork
-            node = fork if self.keys[fork >> 3] == key else 0
+            node = fork if self.keys[fork + 3] == key else 0
         if node == 0:
             node = self._new_node(key)
             self._attach(node, parent)
             self._count_split(parent)
         else:
             self._count_split(node)
-        self.links[2 * node + 13 + is_bin] = row
-        self.node_of[row // _WIDTH] = node
+        self.links[2 * node + 13 + (self.bins.ints[row + 1] != 0)] = row
+        self.node_of[index] = node
+        self.fingers[finger] = parent
         return node
 
     def _count_split(self, node: int) -> None:
         """`node` has gained a part, which is a bin of its own unless the node is inside one."""
-        size = self.links[2 * node + 15]
-        if node and size > self.dropped:
-            self.splits[size] += 1
+        if node and self.sizes[node >> 3] > self.dropped:
+            self.splits[self.sizes[node >> 3]] += 1
             self.bins_now += 1
 
     def _climb(self, node: int) -> None:
-        while node:
-            self._recompute(node)
+        while self._in_bin(node):
+            self._recompute_bin(node)
             node = self.links[2 * node + 10]
+        while node:
+            self._combine(node)
+            node = self.links[2 * node + 10]
+
+    def _in_bin(self, node: int) -> bool:
+        return bool(self.dropped and self.sizes[node >> 3] <= self.dropped)
 
     def _recompute_children(self, node: int) -> None:
         for link in range(11, 13):
-            if self.links[2 * node + link]:
-                self._recompute(self.links[2 * node + link])
+            if self._in_bin(self.links[2 * node + link]):
+                self._recompute_bin(self.links[2 * node + link])
 
     def _recompute_all(self, node: int) -> None:
         if node:
             self._recompute_all(self.links[2 * node + 11])
             self._recompute_all(self.links[2 * node + 12])
-            self._recompute(node)
+            if self._in_bin(node):
+                self._recompute_bin(node)
+            else:
+                self._combine(node)
 
-    def _recompute(self, node: int) -> None:
+    def _combine(self, node: int) -> None:
         left = self.links[2 * node + 11]
         right = self.links[2 * node + 12]
         exact = self.links[2 * node + 13]
-        negative = self.bins.floats[exact + 4]
-        positive = self.bins.floats[exact + 5]
-        above = self.sums[right + 1]
-        below = self.sums[left]
-        won = below * (positive + above) + negative * (0.5 * positive + above)
-        self.sums[node + 2] = self.sums[left + 2] + self.sums[right + 2] + won
-        self.sums[node] = below + negative + self.sums[right]
-        self.sums[node + 1] = self.sums[left + 1] + positive + above
-        if self.dropped and self.links[2 * node + 15] <= self.dropped:
-            self._recompute_bin(node, left, right, exact)
+        below, above = self.sums[left], self.sums[right + 1]
+        won = below * above
+        if exact:
+            negative, positive = self.bins.floats[exact + 4], self.bins.floats[exact + 5]
+            won += below * positive + negative * (0.5 * positive + above)
+            below += negative
+            above += positive
+        won += self.sums[left + 2] + self.sums[right + 2]
+        negative, positive = below + self.sums[right], above + self.sums[left + 1]
+        self.sums[node] = negative
+        self.sums[node + 1] = positive
+        self.sums[node + 2] = won
 
-    def _recompute_bin(self, node: int, left: int, right: int, exact: int) -> None:
-        coarse = self.links[2 * node + 14]
+    def _recompute_bin(self, node: int) -> None:
+        self._combine(node)
+        left, right = self.links[2 * node + 11], self.links[2 * node + 12]
+        exact, coarse = self.links[2 * node + 13], self.links[2 * node + 14]
         known = self.sums[node] * self.sums[node + 1]
         for side in range(2):
             self.sums[node + side] += self.bins.floats[coarse + 4 + side]
-            self.sums[node + 3 + side] = (
-                self.sums[left + 3 + side]
-                + self.sums[right + 3 + side]
+            self.samples[2 * node + 8 + side] = (
+                self.samples[2 * left + 8 + side]
+                + self.samples[2 * right + 8 + side]
                 + self.bins.floats[exact + 2 + side]
                 + self.bins.floats[coarse + 2 + side]
             )
         pairs = self.sums[node] * self.sums[node + 1]
-        outermost = self.links[2 * self.links[2 * node + 10] + 15] > self.dropped
-        if (outermost and not self._watch_crowd(node)) or known == 0:
+        if (self._is_outermost(node) and not self._watch_crowd(node)) or known == 0:
             self.sums[node + 2] = 0.5 * pairs
         elif coarse:  # Spread like the finer entries, it wins the same share of pairs as they do.
             self.sums[node + 2] *= pairs / known
 
+    def _is_outermost(self, node: int) -> bool:
+        return not self._in_bin(self.links[2 * node + 10])
+
     def _watch_crowd(self, node: int) -> bool:
         """Whether a bin is crowded. If so, note the class total at which that may end."""
         for side in range(2):
-            if self.bins.is_crowd(side, self.sums[node + 3 + side], self.sums[node + side]):
+            if self.bins.is_crowd(side, self.samples[2 * node + 8 + side], self.sums[node + side]):
                 ends = self.sums[node + side] / self.bins.crowd_share * 0.999999
                 self.recheck[side] = min(self.recheck[side], ends)
-                if not self.listed[node >> 3]:
-                    self.listed[node >> 3] = 1
+                if not self.links[2 * node + 15]:
+                    self.links[2 * node + 15] = 1
                     self.crowded[self.crowds] = node
                     self.crowds += 1
                 return True
@@ -218,8 +248,6 @@ class PairTree:
         self.recheck[0] = self.recheck[1] = _INF
         for index in range(count):
             node = self.crowded[index]
-            self.listed[node >> 3] = 0
-            inner = self.links[2 * self.links[2 * node + 10] + 15] <= self.dropped
-            if not inner and not self._watch_crowd(node):
-                self.sums[node + 2] = 0.5 * self.sums[node] * self.sums[node + 1]
-                self._climb(self.links[2 * node + 10])
+            self.links[2 * node + 15] = 0
+            if self._is_outermost(node) and not self._watch_crowd(node):
+                self._climb(node)

@@ -8,11 +8,13 @@ from streameval.accumulators.kernel.pairs cimport PairTree
 cdef bint _COMPILED
 cdef double _MAX_WEIGHT, _LOWEST, _HIGHEST, _NAN
 cdef frozenset _NUMBERS
-cdef object _FLOAT64
-cdef Py_ssize_t _CHUNK
+cdef tuple _INTS
+cdef object _ARRAY, _FLOAT64
+cdef Py_ssize_t _CHUNK, _FEW
 
 cdef double _number(object value) except? -1.0
 
+cdef list _few(object column)
 cdef object _floats(object column)
 cdef bint _is_usual(int64_t side, double score, double weight) noexcept
 
@@ -32,43 +34,47 @@ cdef class Tally:
     cdef public int64_t[4] _samples
     cdef public double[4] _weights, _squares
 
-    @cython.final
-    cdef int64_t _side_of(self, object y_true) except -2
+    cdef inline int64_t _side_of(self, object y_true) except -2
 
-    @cython.final
-    cdef double _score_of(self, object y_pred) except? -1.0
+    cdef inline double _score_of(self, object y_pred) except? -1.0
 
-    @cython.final
     @cython.locals(score=double, weight=double, side=int64_t)
-    cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
+    cdef inline bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
 
-    @cython.final
     @cython.locals(row=int64_t)
-    cdef void _count(self, int64_t side, double score, double weight) noexcept
+    cdef inline void _count(self, int64_t side, double score, double weight) noexcept
 
-    @cython.final
     @cython.locals(cell=int64_t)
-    cdef int64_t _count_cell(self, int64_t side, double score, double weight, int64_t sign) noexcept
+    cdef inline int64_t _count_cell(self, int64_t side, double score, double weight, int64_t sign) noexcept
 
-    @cython.final
-    cdef void _follow(self, int64_t row) noexcept
+    cdef inline void _follow(self, int64_t row) noexcept
 
-    @cython.final
     @cython.locals(patience=int64_t)
-    cdef bint _is_read_often(self) noexcept
+    cdef inline bint _is_read_often(self) noexcept
 
-    @cython.final
-    cdef int _add(self, int64_t side, double score, double weight) except -1
+    cdef inline int _add(self, int64_t side, double score, double weight) except -1
+
+    @cython.locals(
+        size=Py_ssize_t, index=Py_ssize_t, sides=int64_t[128], scores=double[128],
+        weights=double[128], changes=int64_t, labels=list, predictions=list, given=list,
+    )
+    cdef inline bint _try_small_batch(self, object y_true, object y_pred, object w) except -1
 
     @cython.locals(index=Py_ssize_t)
     cdef _add_rows(self, const uint8_t[:] sides, const double[:] scores, const double[:] weights)
 
+    @cython.locals(row=int64_t)
+    cdef inline int64_t _find(self, int64_t side, double score, double weight) noexcept
+
+    cpdef bint _holds(self, int64_t side, double score, double weight) noexcept
+
     @cython.locals(row=int64_t, cell=int64_t)
     cpdef bint _remove(self, int64_t side, double score, double weight) noexcept
 
-    @cython.final
-    cdef tuple _read_cells(self)
+    @cython.locals(score=double, weight=double, side=int64_t)
+    cdef inline bint _try_revert(self, object y_true, object y_pred, object w) except -1
 
-    @cython.final
+    cdef inline tuple _read_cells(self)
+
     @cython.locals(root=int64_t, pairs=double, won=double)
-    cdef double _read_share(self) noexcept
+    cdef inline double _running_share(self) noexcept

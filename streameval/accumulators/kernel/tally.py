@@ -19,6 +19,9 @@ _HIGHEST = 1 + PROBABILITY_SLACK
 _NAN = float("nan")
 _FLOAT64 = np.dtype(np.float64)
 _CHUNK = 1 << 16  # Rows converted to float64 at a time: few enough to stay in the cache.
+_FEW = 128
+_ARRAY = np.ndarray
+_INTS = (0, 1)
 _NUMBERS = frozenset({int, bool, np.float64, np.float32, np.float16, np.int64, np.int32})
 
 
@@ -40,6 +43,18 @@ def _floats(column: Any) -> Any:
     if column.dtype is not _FLOAT64 or not column.flags.aligned:
         column = column.astype(_FLOAT64)
     return column if _COMPILED else column.tolist()
+
+
+def _few(column: Any) -> list[Any] | None:
+    """A short column as a list of its own, and any other as None."""
+    if type(column) is list:
+        return column[:] if len(column) <= _FEW else None
+    shape = getattr(column, "shape", ())
+    if len(shape) != 1 or not 0 < shape[0] <= _FEW or not hasattr(column, "tolist"):
+        return None
+    items: list[Any] = column.tolist()
+    is_time = type(column) is _ARRAY and column.dtype.kind in "mM"  # These would pass as ints.
+    return None if is_time else items
 
 
 def _is_usual(side: int, score: float, weight: float) -> bool:
@@ -87,6 +102,8 @@ class Tally:
 
     def _side_of(self, y_true: Any) -> int:
         """1 for the positive label, 0 for the negative one, -1 for anything not yet checked."""
+        if type(y_true) is bool:  # As an int it is found by identity, which is quicker.
+            y_true = _INTS[y_true is True]
         try:
             return self._sides.get(y_true, -1)
         except TypeError:
@@ -95,11 +112,6 @@ class Tally:
     def _score_of(self, y_pred: Any) -> float:
         """The score, or NaN for anything not yet checked."""
         return _number(y_pred.get(self._positive) if type(y_pred) is dict else y_pred)
-
-    def _usual_sample(self, y_true: Any, y_pred: Any, w: Any) -> tuple[int, float, float] | None:
-        """The side, score and weight of a sample that needs no further check."""
-        side, score, weight = self._side_of(y_true), self._score_of(y_pred), _number(w)
-        return (side, score, weight) if _is_usual(side, score, weight) else None
 
     def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
         score = self._score_of(y_pred)
@@ -141,7 +153,9 @@ class Tally:
 
     def _note_read(self) -> bool:
         """Note a fresh count of pairs, and say whether a running one would pay."""
-        often = self._read_at != self._changes and self._is_read_often()
+        often = self._pairs is not None or (
+            self._read_at != self._changes and self._is_read_often()
+        )
         self._read_at = self._changes
         return often
 
@@ -155,6 +169,40 @@ class Tally:
     def _add_one(self, side: int, score: float, weight: float) -> None:
         """`_add`, for callers that are not compiled."""
         self._add(side, score, weight)
+
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+        """Count a batch given as lists, NumPy, pandas, Polars or Arrow arrays, or tensors.
+
+        The result is that of calling `update` on each row. If a row is bad, none is counted.
+        """
+        if not (_COMPILED and self._try_small_batch(y_true, y_pred, w)):
+            self._update_many_checked(y_true, y_pred, w)
+
+    def _try_small_batch(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        """Count a few usual rows without the fixed cost of checking them with NumPy."""
+        labels = _few(y_true)
+        if labels is None:
+            return False
+        size = len(labels)
+        predictions = _few(y_pred)
+        given = labels if w is None else _few(w)
+        if predictions is None or given is None or not len(predictions) == len(given) == size:
+            return False
+        sides = [0] * 128
+        scores = [0.0] * 128
+        weights = [0.0] * 128
+        changes = self._changes
+        for index in range(size):
+            sides[index] = self._side_of(labels[index])
+            scores[index] = self._score_of(predictions[index])
+            weights[index] = 1.0 if w is None else _number(given[index])
+            if not _is_usual(sides[index], scores[index], weights[index]):
+                return False
+        if self._bins.room < size or self._guard.busy or self._changes != changes:
+            return False
+        for index in range(size):
+            self._count(sides[index], scores[index], weights[index])
+        return True
 
     def _add_many(self, sides: Any, scores: Any, weights: Any) -> None:
         """Count checked samples; `weights` may be None. The caller holds the guard."""
@@ -171,24 +219,51 @@ class Tally:
         for index in range(len(scores)):
             self._add(sides[index] != 0, scores[index], 1.0 if weights is None else weights[index])
 
+    def _find(self, side: int, score: float, weight: float) -> int:
+        self._slack = max(self._slack, 1e-12 * self._bins.totals[side])
+        row: int = self._bins.find(side, score, weight, self._slack + 1e-9 * weight)
+        return row
+
+    def _holds(self, side: int, score: float, weight: float) -> bool:
+        """Whether `_remove` would succeed."""
+        return self._find(side, score, weight) != 0
+
     def _remove(self, side: int, score: float, weight: float) -> bool:
         """Take out a checked sample, if it is there. The caller holds the guard.
 
         Sets `_worn` when so little weight is left that rounding may have eaten into it.
         """
-        self._slack = max(self._slack, 1e-12 * self._bins.totals[side])
-        row = self._bins.remove(side, score, weight, self._slack + 1e-9 * weight)
+        row = self._find(side, score, weight)
         if row == 0:
             return False
+        self._bins.remove(row, side, weight)
         cell = self._count_cell(side, score, weight, -1)
         if self._samples[cell] == 0:
             self._weights[cell] = self._squares[cell] = 0.0
         elif self._squares[cell] < 1e-6 * weight * weight:
             self._worn = True
+        if 0 < self._bins.floats[row + 4 + side] < 1e-6 * weight:
+            self._worn = True
         if self._pairs is not None:
             self._pairs.emptied = True
             self._follow(row)
         return True
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Undo an `update`. This is possible only while scores are held exactly."""
+        if not (_COMPILED and self._try_revert(y_true, y_pred, w)):
+            self._revert_checked(y_true, y_pred, w)
+        if self._worn:
+            self._recount_cells()
+
+    def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        score = self._score_of(y_pred)
+        weight = _number(w)
+        side = self._side_of(y_true)
+        if self._guard.busy or not _is_usual(side, score, weight) or not self._bins.is_exact():
+            return False
+        # The last negative takes the negative label with it.
+        return self._samples[0] + self._samples[1] > 1 and self._remove(side, score, weight)
 
     def _cells(self) -> tuple[float, float, float, float]:
         if _COMPILED and not self._guard.busy:
@@ -201,14 +276,19 @@ class Tally:
             return _NAN, _NAN, _NAN, _NAN
         return self._weights[0], self._weights[1], self._weights[2], self._weights[3]
 
+    def roc_auc(self, max_fpr: float | None = None) -> float:
+        """The chance that a positive scores above a negative, with ties counting half.
+
+        With `max_fpr`, the area up to that false positive rate, scaled so that chance gives 0.5.
+        """
+        if _COMPILED and max_fpr is None and not self._guard.busy:
+            share = self._running_share()
+            if share == share:
+                return share
+        return self._guarded_auc(max_fpr)
+
     def _running_share(self) -> float:
         """The share of pairs won, or NaN if there is no running count or it cannot tell."""
-        if _COMPILED and not self._guard.busy:
-            return self._read_share()
-        with self._guard:
-            return self._read_share()
-
-    def _read_share(self) -> float:
         if self._pairs is None:
             return _NAN
         self._read_at = self._changes
@@ -217,10 +297,28 @@ class Tally:
         won: float = self._pairs.sums[root + 2]
         return min(won / pairs, 1.0) if pairs > 1e-250 else _NAN
 
-    def _start_pairs(self) -> None:
-        self._pairs = PairTree(self._bins)
+    def _counted_share(self, keep: bool) -> float:
+        """`_running_share`, starting a count if there is none. The caller holds the guard."""
+        if self._pairs is None:
+            self._pairs = PairTree(self._bins)
+        share = self._running_share()
+        if not keep:
+            self._pairs = None
+        return share
+
+    def _guarded_auc(self, max_fpr: float | None) -> float:
+        raise NotImplementedError
 
     def _update_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError
+
+    def _update_many_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError
+
+    def _revert_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError
+
+    def _recount_cells(self) -> None:
         raise NotImplementedError
 
     def _make_room(self) -> None:

@@ -1,0 +1,1 @@
+cpdef object ratio(object part, object whole)
