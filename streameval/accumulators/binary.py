@@ -104,28 +104,40 @@ class BinaryEvaluator(BinaryReads, Accumulator):
 
     def _update_many_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         with self._guard:
-            labels = self._labels()
-            sides, scores, weights = check_batch(labels, y_true, y_pred, w)
-            self._add_many(sides, scores, weights)
-            if labels.negative != self._negative:
-                self._learn(labels.negative)
+            negative, columns = self._check_batch(y_true, y_pred, w)
+            self._add_batch(negative, *columns)
+
+    def _check_batch(self, y_true: Any, y_pred: Any, w: Any) -> tuple[Any, tuple[Any, ...]]:
+        """Refuse a batch, or return its negative label and its columns. Changes nothing."""
+        labels = self._labels()
+        columns = check_batch(labels, y_true, y_pred, w)
+        return labels.negative, columns
+
+    def _add_batch(self, negative: Label | None, sides: Any, scores: Any, weights: Any) -> None:
+        """Count any rows of a checked batch. The caller holds the guard."""
+        self._add_many(sides, scores, weights)
+        if negative != self._negative:
+            self._learn(negative)
 
     def _revert_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         with self._guard:
             side, score, weight = check_sample(self._labels(), y_true, y_pred, w)
             if not weight:
                 return
-            if not self._bins.exact:
-                raise ValueError(
-                    f"cannot revert: scores have been rounded to fit max_bins={self.max_bins}; "
-                    "use max_bins=None to keep them exact, or a Window for recent samples"
-                )
+            self._check_revertible()
             if not self._remove(side, score, weight):
                 raise ValueError(
                     f"cannot revert label {y_true!r}, score {score!r}, weight {weight!r}: "
                     "no such sample was added"
                 )
             self._learn(self._negative)
+
+    def _check_revertible(self) -> None:
+        if not self._bins.exact:
+            raise ValueError(
+                f"cannot revert: scores have been rounded to fit max_bins={self.max_bins}; "
+                "use max_bins=None to keep them exact, or a Window for recent samples"
+            )
 
     def _recount_cells(self) -> None:
         """Rebuild the confusion weights from exact scores, after subtraction lost their digits."""

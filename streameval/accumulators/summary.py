@@ -45,7 +45,7 @@ def summarize(ev: Any, *, are_probabilities: bool) -> dict[str, Any]:
     values = {name: or_none(getattr(ev, name)()) for name in METRICS}
     met = {
         "samples": n,
-        "threshold": not math.isnan(counts.threshold),
+        "threshold": not math.isnan(counts.tp),
         "probabilities": are_probabilities,
         "positives": positives,
         "negatives": n - positives,

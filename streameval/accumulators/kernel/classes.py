@@ -1,0 +1,154 @@
+"""The part of a confusion matrix that runs for every sample, and for every quick read."""
+
+from typing import Any
+
+import numpy as np
+
+from streameval.accumulators.kernel import guard, tally
+from streameval.accumulators.kernel.cells import Cells
+from streameval.accumulators.kernel.guard import Guard
+from streameval.metrics.classes import ClassCounts
+
+_COMPILED = guard.COMPILED
+_MAX_WEIGHT = tally.MAX_WEIGHT
+
+
+class ClassTally:
+    """Cells for classes that have a *place*: a number from 1, in the order they came.
+
+    It handles the usual sample by itself, and hands any other to the subclass to check.
+    """
+
+    def __init__(self) -> None:
+        self._guard = Guard()
+
+    def _start(self) -> None:
+        self._places: dict[Any, int] = {}
+        self._cells = Cells()
+        self._arranged = False  # Whether the counts know the order of the classes.
+
+    def _place_of(self, label: Any) -> int:
+        """A label's place, or 0 for anything not yet checked."""
+        try:
+            return self._places.get(label, 0)
+        except TypeError:
+            return 0
+
+    def _weight_of(self, w: Any) -> float:
+        """The weight, or 0 for anything not yet checked."""
+        weight = tally._number(w)
+        return weight if 0 < weight <= _MAX_WEIGHT else 0.0
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample: its label, what the model gave for it, and its weight."""
+        if not (_COMPILED and self._try_update(y_true, y_pred, w, False)):
+            with self._guard:
+                if not self._try_update(y_true, y_pred, w, True):
+                    self._update_checked(y_true, y_pred, w)
+
+    def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
+        if self._guard.busy and not guarded:
+            return False
+        cells = self._cells
+        weight = self._weight_of(w)
+        true, predicted = self._place_of(y_true), self._place_of(y_pred)
+        if not (weight and true and predicted):
+            return False
+        if guarded:
+            cells.add(true, predicted, 1.0, weight, weight * weight)
+            return True
+        # A label's hash may have run Python, and so another thread. None runs below this line.
+        if self._guard.busy or cells is not self._cells or not cells.has_room():
+            return False
+        cells.put(true, predicted, 1.0, weight, weight * weight)
+        return True
+
+    def _add_one(self, y_true: Any, y_pred: Any, w: float) -> None:
+        """Count a checked sample whose classes have places. The caller holds the guard."""
+        self._try_update(y_true, y_pred, w, True)
+
+    def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        """Take out a sample, if it is a usual one and is there. The caller holds the guard."""
+        weight = self._weight_of(w)
+        true, predicted = self._place_of(y_true), self._place_of(y_pred)
+        if not (weight and true and predicted and self._cells.holds(true, predicted, weight)):
+            return False
+        self._cells.remove(true, predicted, weight)
+        return True
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Undo an `update`."""
+        with self._guard:
+            if not self._try_revert(y_true, y_pred, w):
+                self._revert_checked(y_true, y_pred, w)
+            if not self._samples():
+                self._clear()
+
+    def _revert_one(self, y_true: Any, y_pred: Any, w: float) -> bool:
+        """`_try_revert`, for callers that are not compiled."""
+        return self._try_revert(y_true, y_pred, w)
+
+    def _placed(self, labels: list[Any], codes: Any, weights: Any) -> Any:
+        """Give a place to each label whose code is in a row with weight, and return the places."""
+        places: Any = np.zeros(len(labels), np.int64).data
+        left = len(labels)
+        for row in range(len(codes)):
+            if weights is None or weights[row]:
+                for column in range(codes.shape[1]):
+                    code = codes[row, column]
+                    if code >= 0 and not places[code]:
+                        places[code] = self._place_of(labels[code]) or self._admit(labels[code])
+                        left -= 1
+                if not left:
+                    break
+        return places
+
+    def _add_pairs(self, labels: Any, trues: Any, predictions: Any, weights: Any) -> None:
+        """Count checked samples, given as columns of codes into a pair of lists of labels."""
+        rows = self._placed(labels[0], trues, weights)
+        columns = self._placed(labels[1], predictions, weights)
+        cells = self._cells
+        for index in range(len(trues)):
+            weight = 1.0 if weights is None else weights[index]
+            if weight:
+                if not cells.has_room():
+                    cells.make_room(len(trues) - index)
+                true, predicted = rows[trues[index, 0]], columns[predictions[index, 0]]
+                cells.put(true, predicted, 1.0, weight, weight * weight)
+
+    def _samples(self) -> int:
+        return int(self._cells.counts.sums[3] + self._cells.counts.sums[4])
+
+    @property
+    def n(self) -> int:
+        """The number of samples, not counting those of weight 0."""
+        with self._guard:
+            return self._samples()
+
+    def _counts(self) -> ClassCounts:
+        """The counts, ready to read. The caller holds the guard."""
+        if not self._arranged:
+            self._arrange()
+        return self._cells.counts
+
+    def accuracy(self) -> float:
+        """The share of samples that are predicted rightly."""
+        if _COMPILED and not self._guard.busy:
+            return self._cells.counts.accuracy()
+        with self._guard:
+            return self._cells.counts.accuracy()
+
+    def _admit(self, label: Any) -> int:
+        raise NotImplementedError
+
+    def _arrange(self) -> None:
+        raise NotImplementedError
+
+    def _clear(self) -> None:
+        raise NotImplementedError
+
+    def _update_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError
+
+    def _revert_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
+        raise NotImplementedError

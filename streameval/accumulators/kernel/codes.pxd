@@ -1,0 +1,29 @@
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+
+from streameval.accumulators.kernel cimport tally
+
+cdef uint64_t _GOLDEN, _WORD
+
+@cython.locals(
+    codes=int64_t[::1], slots=uint64_t[::1], firsts=list,
+    bits=int64_t, row=Py_ssize_t, first=Py_ssize_t, slot=int64_t,
+)
+cpdef tuple number_words(const uint64_t[:] words)
+
+@cython.locals(slot=int64_t)
+cdef int64_t _slot(uint64_t[::1] slots, int64_t bits, uint64_t word) noexcept
+
+@cython.locals(codes=int64_t[::1], known=dict, row=Py_ssize_t)
+cpdef tuple number_items(list items)
+
+cdef int64_t _number(dict known, object item) except -1
+
+@cython.locals(
+    codes=int64_t[:, ::1], values=double[:, ::1], known=dict, items=dict,
+    row=Py_ssize_t, column=Py_ssize_t,
+)
+cpdef tuple number_dicts(list rows, Py_ssize_t width)
+
+@cython.locals(order=int64_t[::1], places=int64_t[::1], row=Py_ssize_t, code=Py_ssize_t)
+cpdef tuple sort_by_code(const int64_t[:] codes, Py_ssize_t count)

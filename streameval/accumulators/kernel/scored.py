@@ -1,0 +1,215 @@
+"""The part of a multiclass evaluator that runs for every sample."""
+
+from typing import Any
+
+import numpy as np
+
+from streameval.accumulators.kernel import tally
+from streameval.accumulators.kernel.cells import Cells
+from streameval.accumulators.kernel.classes import ClassTally
+
+_ARRAY = np.ndarray
+_BLOCK_CELLS = 1 << 20
+
+
+class ScoredTally(ClassTally):
+    """Adds to the cells a binary tally for each class, and the ranks of the true classes.
+
+    `_tallies` goes by place. Place 0 is a class that nobody has named: it gets every sample as a
+    negative with a score of 0, so a new class starts as a copy of it.
+
+    A sample is first *loaded* as places and scores. It is then *staged* in a block that has a row
+    for each place, one of true places and one of weights. A *flush* counts the block row by row,
+    so that in a batch each histogram stays in the cache for its whole turn.
+    """
+
+    def _start_scores(self, blank: Any, declared: tuple[Any, ...] | None) -> None:
+        self._tallies = [blank]
+        self._declared = declared
+        self._ranks = Cells()  # In its row 1, column 1 is "unranked" and column 2 is first.
+        self._mentions: Any = np.zeros(1, np.int64).data  # The samples that scored each class.
+        self._fit_scores()
+
+    def _fit_scores(self) -> None:
+        """Make room for the classes that have a tally."""
+        size = len(self._tallies)
+        self._ranks.fit(size)
+        if size >= len(self._mentions):
+            ints = np.zeros((3, 2 * size), np.int64)
+            ints[0, : len(self._mentions)] = self._mentions
+            self._mentions = ints[0].data
+            self._named: Any = ints[1].data
+            self._precedence: Any = ints[2].data
+            self._scores: Any = np.zeros(2 * size).data
+            self._block: Any = np.zeros(2 * size + 2).data
+            self._stride = 1
+
+    def _load(self, true: int, y_pred: Any) -> bool:
+        """Load a sample's scores, unless the sample needs checking."""
+        allowed = len(self._places if self._declared is None else self._declared)
+        self._loaded = 0
+        if not 0 < true <= allowed:
+            return False
+        if type(y_pred) is dict:
+            by_label = y_pred
+            for label, score in by_label.items():
+                if not self._load_one(self._place_of(label), tally._number(score), allowed):
+                    return False
+            return self._loaded > 0
+        if type(y_pred) is _ARRAY:
+            y_pred = y_pred.tolist()
+        if type(y_pred) is not list:
+            return False
+        row = y_pred
+        if len(row) < 2 or (self._declared is not None and len(row) != allowed):
+            return False
+        has_true = False
+        for column in range(len(row)):
+            place = self._place_of(column) if self._declared is None else column + 1
+            has_true |= place == true
+            if not self._load_one(place, tally._number(row[column]), allowed):
+                return False
+        return has_true
+
+    def _load_one(self, place: int, score: float, allowed: int) -> bool:
+        if not (0 < place <= allowed and score == score and self._loaded < allowed):
+            return False
+        self._named[self._loaded] = place
+        self._scores[self._loaded] = score
+        self._loaded += 1
+        return True
+
+    def _beats(self, one: int, other: int) -> bool:
+        """Whether a loaded score ranks above another. In a tie, the earlier class does."""
+        if self._scores[one] == self._scores[other]:
+            return bool(self._precedence[self._named[one]] < self._precedence[self._named[other]])
+        return bool(self._scores[one] > self._scores[other])
+
+    def _judge(self, true: int) -> tuple[int, int]:
+        """The loaded sample's predicted place, and its column in `_ranks`."""
+        best, own = 0, -1
+        for index in range(self._loaded):
+            own = index if self._named[index] == true else own
+        column = 1 if own < 0 else 2
+        for index in range(1, self._loaded):
+            best += (index - best) * self._beats(index, best)
+        for index in range(self._loaded if own >= 0 and own != best else 0):
+            column += index != own and self._beats(index, own)
+        return self._named[best], column
+
+    def _stage(self, true: int, weight: float, at: int) -> None:
+        predicted, rank = self._judge(true)
+        self._cells.add(true, predicted, 1.0, weight, weight * weight)
+        self._ranks.add(1, rank, 1.0, weight, weight * weight)
+        self._scatter(1, at)
+        self._block[len(self._tallies) * self._stride + at] = true
+        self._block[(len(self._tallies) + 1) * self._stride + at] = weight
+
+    def _scatter(self, mentions: int, at: int) -> None:
+        for index in range(self._loaded):
+            self._mentions[self._named[index]] += mentions
+            self._block[self._named[index] * self._stride + at] = self._scores[index]
+
+    def _flush(self, staged: int) -> None:
+        """Count the staged samples, and leave the block all zeros."""
+        trues = len(self._tallies) * self._stride
+        weights = trues + self._stride
+        for place in range(len(self._tallies)):
+            one = self._tallies[place]
+            scores = place * self._stride
+            for at in range(staged):
+                side = self._block[trues + at] == place
+                one._add(side, self._block[scores + at], self._block[weights + at])
+                self._block[scores + at] = 0.0
+        for at in range(staged):
+            self._block[trues + at] = self._block[weights + at] = 0.0
+
+    def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
+        if not guarded:  # Any histogram may have to grow, and that runs Python.
+            return False
+        self._counts()
+        weight, true = self._weight_of(w), self._place_of(y_true)
+        if not (weight and self._load(true, y_pred)):
+            return False
+        self._stage(true, weight, 0)
+        self._flush(1)
+        return True
+
+    def _add_scored(self, labels: Any, trues: Any, codes: Any, scores: Any, weights: Any) -> None:
+        """Count checked samples: a column of codes into one list of labels, and a table of scores.
+
+        `codes` says which label of the second list each score is for, and is -1 after the last.
+        """
+        true_places = self._placed(labels[0], trues, weights)
+        places = self._placed(labels[1], codes, weights)
+        self._counts()
+        single = self._block
+        # An odd stride keeps the rows of the block from sharing their cache lines' places.
+        stride = min(len(trues), max(_BLOCK_CELLS // len(self._tallies), 1000)) | 1
+        self._block = np.zeros((len(self._tallies) + 2) * stride).data
+        self._stride = stride
+        staged = 0
+        try:
+            for row in range(len(trues)):
+                weight = 1.0 if weights is None else weights[row]
+                if not weight:
+                    continue
+                column = 0
+                while column < codes.shape[1] and codes[row, column] >= 0:
+                    self._named[column] = places[codes[row, column]]
+                    self._scores[column] = scores[row, column]
+                    column += 1
+                self._loaded = column
+                self._stage(true_places[trues[row, 0]], weight, staged)
+                staged += 1
+                if staged == stride:
+                    self._flush(staged)
+                    staged = 0
+            self._flush(staged)
+        finally:
+            self._block = single
+            self._stride = 1
+
+    def _is_exact(self) -> bool:
+        """Whether every class has its scores as they came."""
+        for place in range(len(self._tallies)):
+            one = self._tallies[place]
+            if not one._bins.is_exact():
+                return False
+        return True
+
+    def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        self._counts()
+        weight, true = self._weight_of(w), self._place_of(y_true)
+        if not (weight and self._load(true, y_pred) and self._is_exact()):
+            return False
+        predicted, rank = self._judge(true)
+        if not (self._cells.holds(true, predicted, weight) and self._ranks.holds(1, rank, weight)):
+            return False
+        for index in range(self._loaded):
+            if not self._mentions[self._named[index]]:
+                return False
+        self._scatter(0, 0)
+        removed = self._remove_scores(true, weight)
+        if removed:
+            self._scatter(-1, 0)
+            self._cells.remove(true, predicted, weight)
+            self._ranks.remove(1, rank, weight)
+        for place in range(len(self._tallies)):
+            self._block[place] = 0.0
+        return removed
+
+    def _remove_scores(self, true: int, weight: float) -> bool:
+        """Take the block's one sample out of every tally, or out of none."""
+        for place in range(len(self._tallies)):
+            one = self._tallies[place]
+            if not one._remove(place == true, self._block[place], weight):
+                for earlier in range(place):
+                    one = self._tallies[earlier]
+                    one._add(earlier == true, self._block[earlier], weight)
+                return False
+        for place in range(len(self._tallies)):
+            one = self._tallies[place]
+            if one._worn:
+                one._recount_cells()
+        return True
