@@ -106,6 +106,19 @@ def peer_errors(labels, scores, auc):
     return abs(float(binned.compute()) - auc), abs(rounded.get() - auc)
 
 
+def calibration_tail(streams=300, size=100_000):
+    """ECE is least exact on a short stream from a calibrated model, so try many of those."""
+    found = []
+    for seed in range(streams):
+        samples = SYNTHETIC["balanced probabilities"](np.random.default_rng(seed), size)
+        found.append(abs(evaluated(*samples).ece() - exact_values(*samples)["ECE"]))
+    over = sum(error > TARGETS["ECE"][0] for error in found)
+    print(
+        f"\nECE over {streams} calibrated streams of {size:,}: median error {np.median(found):.0e}, "
+        f"worst {max(found):.1e}, {over} over the target."
+    )
+
+
 def main(sizes):
     columns = ["stream", "crowded", *TARGETS, "torchmetrics AUC", "river AUC"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
@@ -126,7 +139,8 @@ def main(sizes):
         figures = [f"{worst[metric]:.0e}" if metric in worst else "" for metric in TARGETS]
         cells = [name, "/".join(sorted(crowding)), *figures, *(f"{error:.0e}" for error in peers)]
         print("| " + " | ".join(cells) + " |", flush=True)
-    print("\nMissed:", *misses, sep="\n- ") if misses else print("\nEvery target is met.")
+    print("\nMissed in this table:", *misses or ["nothing"], sep="\n- ")
+    calibration_tail()
 
 
 if __name__ == "__main__":

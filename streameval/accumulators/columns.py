@@ -55,6 +55,8 @@ def as_array(values: Any) -> np.ndarray:
             return np.array(values, object)
         array = np.asarray(values)
         return np.array(values, object) if array.dtype.kind in "US" else array  # 0 must not be "0".
+    elif hasattr(values, "to_pylist") and values.null_count:  # Arrow can drop nulls in converting.
+        return np.array(values.to_pylist(), object)
     elif hasattr(values, "filled") and values.mask.any():
         return np.where(values.mask, np.array(None), values.data)
     return np.asarray(values)

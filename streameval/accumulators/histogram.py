@@ -53,7 +53,7 @@ class Histogram(Bins):
         return (0, rows) if self.exact else settle(rows, self)
 
     def with_room(self) -> "Histogram":
-        mostly_reverted = self.used > 2 * self.held + 2048
+        mostly_reverted = self.used > 2 * self.held + 1024
         if self.used >= self.limit or mostly_reverted:
             return self._compacted()
         self.reserve(self._capacity_for(2 * self.used if self.used < 4096 else self.used))

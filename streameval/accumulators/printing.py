@@ -1,6 +1,7 @@
 """Printed forms: the same blocks of rows as aligned text, or as HTML for notebooks."""
 
 import html
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,7 +41,12 @@ def as_text(heading: str, blocks: Sequence[Block], notes: Sequence[str] = ()) ->
         lines = ([row[0].ljust(first), *map(str.rjust, row[1:], rest)] for row in block)
         paragraphs.append("\n".join(f"  {'   '.join(line)}".rstrip() for line in lines))
     if notes:
-        paragraphs.append("\n".join(f"  {note}" for note in notes))
+        paragraphs.append(
+            "\n".join(
+                textwrap.fill(note, 88, initial_indent="  ", subsequent_indent="    ")
+                for note in notes
+            )
+        )
     return "\n\n".join(paragraphs)
 
 

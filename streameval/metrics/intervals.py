@@ -73,6 +73,7 @@ class AucEstimate(Estimate):
     """An AUC with DeLong's variance. `samples` is the effective size of the smaller class."""
 
     variance: float
+    wobble: float  # The squared relative error of the variance itself.
 
     def standard_error(self) -> float:
         return math.sqrt(self.variance)
@@ -80,7 +81,19 @@ class AucEstimate(Estimate):
     def interval(self, level: float) -> tuple[float, float]:
         if self.variance < 1e-30:  # Classes that do not overlap in a sample may yet overlap.
             return super().interval(level)
-        return self._around(self.value, _z(level) * self.standard_error())
+        z = _z(level)
+        reach = z * self.standard_error()
+        # The usual symmetric interval covers too seldom near 0 and 1. From 0.85 to 0.95 it gives
+        # way to one that is symmetric in log odds, and widened as Student's t is.
+        skew = min(max(10 * abs(self.value - 0.5) - 3.5, 0.0), 1.0)
+        if not (skew and reach and 0 < self.value < 1):
+            return self._around(self.value, reach)
+        odds = self.value / (1 - self.value)
+        widened = reach * (1 + (z * z + 1) * self.wobble / 8)
+        factor = math.exp(min(widened / (self.value * (1 - self.value)), 100))
+        low, high = odds / (odds + factor), odds / (odds + 1 / factor)
+        middle = self.value + skew * ((low + high) / 2 - self.value)
+        return self._around(middle, reach + skew * ((high - low) / 2 - reach))
 
 
 def rate(metric: str, weights: Sequence[float], squares: Sequence[float]) -> Estimate:
@@ -104,9 +117,14 @@ def delong(auc: float, table: ScoreTable, squares: Sequence[float]) -> Estimate:
     negatives = ratio(negative * negative, squares[0] + squares[1])
     positives = ratio(positive * positive, squares[2] + squares[3])
     if not (negatives > 1 + 1e-9 and positives > 1 + 1e-9):
-        return AucEstimate(auc, math.nan, math.nan)
+        return AucEstimate(auc, math.nan, math.nan, math.nan)
     beaten = outranked(shares(table.negatives, negative))
     beaten_by = 1 - outranked(shares(table.positives, positive))
-    variance = mean((beaten - auc) ** 2, table.positives) / (positives - 1)
-    variance += mean((beaten_by - auc) ** 2, table.negatives) / (negatives - 1)
-    return AucEstimate(auc, min(negatives, positives), variance)
+    variance = its_variance = 0.0
+    sides = (beaten, table.positives, positives), (beaten_by, table.negatives, negatives)
+    for placements, weights, samples in sides:
+        gaps = (placements - auc) ** 2
+        spread = mean(gaps, weights)
+        variance += spread / (samples - 1)
+        its_variance += mean((gaps - spread) ** 2, weights) / samples**3
+    return AucEstimate(auc, min(negatives, positives), variance, ratio(its_variance, variance**2))

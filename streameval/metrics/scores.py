@@ -23,6 +23,13 @@ class ScoreTable:
         for column in self.scores, self.thresholds, self.negatives, self.positives:
             column.flags.writeable = False
 
+    def tops(self, rows: Ints | int) -> Floats:
+        """The highest score that each of `rows` stands for."""
+        scores, lows = self.scores[rows], self.thresholds[rows]
+        return np.asarray(
+            scores + np.subtract(scores, lows, np.zeros_like(lows), where=scores > lows)
+        )
+
     def flagged(self) -> tuple[Floats, Floats, Floats]:
         """``(fp, tp, thresholds)`` as the threshold falls, starting with nothing flagged."""
         fp, tp, thresholds = (np.zeros(len(self.scores) + 1) for _ in range(3))

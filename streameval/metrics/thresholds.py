@@ -26,7 +26,7 @@ def confusion_at(table: ScoreTable, threshold: float) -> Confusion:
     first = int(table.thresholds.searchsorted(threshold))
     if first:
         low, middle = float(table.thresholds[first - 1]), float(table.scores[first - 1])
-        high = middle + (middle - low)
+        high = float(table.tops(first - 1))
         if threshold <= middle:
             first, threshold = first - 1, low
         elif threshold <= high:
