@@ -116,8 +116,7 @@ class BinaryLog(ScoreLog):
         self.clear_view(roomy)
         fill()
         if running:
-            self.view._start_pairs()
-            self.view._note_read()
+            self.view._counted_share(True)
 
     def count_into(self, evaluator: BinaryEvaluator, rows: Any) -> None:
         evaluator._add_many(*(column[rows] for column in self.columns))
