@@ -56,11 +56,10 @@ class Result:
         cls,
         state: Any,
         options: dict[str, Any],
-        *,
         shard_id: str | None,
         source: str,
         inputs: Iterable[str],
-        skipped: int = 0,
+        skipped: int,
     ) -> "Result":
         """The result of one shard."""
         inputs = sorted(inputs)
@@ -87,7 +86,8 @@ class Result:
             options, shards = stored
             return cls(state, options, {shard.id: shard for shard in shards})
         # With no id to go by, equal bytes mean a repeat; but not where chance makes them equal.
-        is_telling = getattr(state, "n", 1) and b'"ConfusionMatrix"' not in data
+        kind = state.template().kind if state.kind == "Grouped" else state.kind
+        is_telling = kind != "ConfusionMatrix" and getattr(state, "n", True)
         key = fingerprint(data, b"" if is_telling else os.fsencode(os.path.realpath(path)))
         source = os.path.basename(path)
         shard = Shard(key, False, source, [key], fingerprint(data), 0)

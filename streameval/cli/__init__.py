@@ -1,17 +1,10 @@
 """The `streameval` command. `app.py` declares the subcommands; each has a module for its work."""
 
 import io
-import re
 import sys
 
 # The extra that brings each package which a plain install lacks.
 _EXTRAS = {"fastapi": "server", "starlette": "server", "uvicorn": "server"}
-# The library words its advice for Python callers.
-_ADVICE = {
-    r", as in pos_label=.*": " with --pos-label",
-    r"\bpos_label=": "--pos-label ",
-    r"use MulticlassEvaluator$": "give a --score for each class",
-}
 
 
 def main() -> None:
@@ -30,14 +23,11 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ValueError as error:
-        message = str(error)
-        for advice, option in _ADVICE.items():
-            message = re.sub(advice, option, message)
-        _fail(message)
+        _fail(str(error))
 
 
 def _fail(message: str) -> None:
-    from streameval.cli.terminal import say
+    from streameval.cli.terminal import for_shell, say
 
-    say(f"streameval: {message}")
+    say(f"streameval: {for_shell(message)}")
     sys.exit(2)

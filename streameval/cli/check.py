@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from streameval.accumulators.class_printing import name_of
 from streameval.accumulators.shards import merge_files
-from streameval.cli.output import describe
-from streameval.cli.task import overall
+from streameval.cli.output import describe, overall, readable
 from streameval.cli.terminal import plural, printable
 
 PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
@@ -64,7 +64,7 @@ class Rule:
 def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: int) -> int:
     rules = [Rule.parse(text) for text in texts]
     result, _ = merge_files([path])
-    state, notes = result.state, describe(result)
+    state, notes = readable(result.state), describe(result)
     if each_segment and state.kind != "Grouped":
         raise ValueError(f"{path} has no segments: evaluate with --by, or drop --each-segment")
     total = overall(state).summary()
@@ -93,9 +93,12 @@ def _judge_segments(
     for key, segment in state.items():
         summary = segment.summary()
         if summary.get("positives", 0) < min_positives:
-            small.append(repr(key))
+            small.append(name_of(key))
+        elif key is state.OVERFLOW:
+            evidence = f"those past the first {state.max_groups:,} are pooled"
+            findings.append((UNDECIDABLE, evidence, "each segment"))
         else:
-            findings += [(*rule.judge(summary), f"{rule} in {key!r}") for rule in rules]
+            findings += [(*rule.judge(summary), f"{rule} in {name_of(key)}") for rule in rules]
     if small:
         few = f"fewer than {plural(min_positives, 'positive')}"
         notes.append(f"Left out {plural(len(small), 'segment')} with {few}: {', '.join(small)}.")

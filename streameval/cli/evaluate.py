@@ -9,9 +9,9 @@ import typer
 
 from streameval.accumulators.shards import Result, fingerprint
 from streameval.cli.output import Output
-from streameval.cli.progress import Progress
+from streameval.cli.progress import Progress, has_pipe
 from streameval.cli.saved import repeat_notes
-from streameval.cli.task import Task
+from streameval.cli.task import LateTextError, Task
 from streameval.cli.terminal import plural
 from streameval.readers.log import PredictionLog
 
@@ -20,6 +20,19 @@ def run(
     paths: Sequence[str], task: Task, encoding: str, shard_id: str | None, output: Output
 ) -> None:
     _check_arguments(paths, encoding, shard_id, output)
+    try:
+        result, repeats = _read(paths, task, encoding, shard_id, output)
+    except LateTextError:
+        if has_pipe(paths):
+            raise
+        result, repeats = _read(paths, task, encoding, shard_id, output)  # Now all as text.
+    output.write(result, _source(paths), repeat_notes(repeats))
+
+
+def _read(
+    paths: Sequence[str], task: Task, encoding: str, shard_id: str | None, output: Output
+) -> tuple[Result, list[str]]:
+    """The result, and the files that were left out as repeats."""
     identify = bool(output.save) or len(paths) > 1
     total: Any = None
     inputs: set[str] = set()
@@ -44,13 +57,13 @@ def run(
         if (so_far := progress.so_far()) is not None:
             output.print(so_far, ["Interrupted: this is the result so far. Nothing was saved."])
         raise typer.Exit(130) from None
-    source = "standard input" if paths[0] == "-" else os.path.basename(paths[0])
-    if len(paths) > 1:
-        source += f" and {plural(len(paths) - 1, 'more file')}"
-    result = Result.of(
-        total, task.options(), shard_id=shard_id, source=source, inputs=inputs, skipped=skipped
-    )
-    output.write(result, source, repeat_notes(repeats))
+    options, source = task.options(), _source(paths)
+    return Result.of(total, options, shard_id, source, inputs, skipped), repeats
+
+
+def _source(paths: Sequence[str]) -> str:
+    first = "standard input" if paths[0] == "-" else os.path.basename(paths[0])
+    return first if len(paths) == 1 else f"{first} and {plural(len(paths) - 1, 'more file')}"
 
 
 def _check_arguments(

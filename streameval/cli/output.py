@@ -8,7 +8,7 @@ from typing import Any
 
 from streameval.accumulators import format
 from streameval.accumulators.shards import Result
-from streameval.cli.terminal import plural, printable, say
+from streameval.cli.terminal import for_shell, plural, printable, say
 
 
 @dataclass
@@ -25,15 +25,15 @@ class Output:
             raise ValueError(f"--save and --html both name {self.save!r}: give each its own file")
 
     def write(self, result: Result, title: str, notes: Sequence[str] = ()) -> None:
-        notes = [*notes, *describe(result)]
+        state, notes = readable(result.state), [*notes, *describe(result)]
         if self.save:
             format.write_file(self.save, result.to_bytes())
         if self.html:
             from streameval.report.page import render
 
-            page = render(result.state, title=printable(title), notes=[*map(printable, notes)])
+            page = render(state, title=printable(title), notes=[*map(printable, notes)])
             format.write_file(self.html, page.encode())
-        self.print(result.state, notes)
+        self.print(state, notes)
 
     def print(self, state: Any, notes: Sequence[str]) -> None:
         if self.json:
@@ -41,9 +41,20 @@ class Output:
             for note in notes:
                 say(note)
         else:
-            print(state)
+            print(for_shell(str(state)))
             if notes:
                 print("", *(f"  {printable(note)}" for note in notes), sep="\n")
+
+
+def overall(state: Any) -> Any:
+    """The evaluator of all samples, whether or not they are in segments."""
+    state = readable(state)
+    return state.total() if state.kind == "Grouped" else state
+
+
+def readable(state: Any) -> Any:
+    """A window has no metrics of its own."""
+    return state.current() if hasattr(state, "current") else state
 
 
 def describe(result: Result) -> list[str]:

@@ -8,9 +8,13 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from streameval.accumulators import printing
-from streameval.cli.task import overall
+from streameval.cli.output import overall
 from streameval.cli.terminal import plural, printable, say
 from streameval.readers.log import PredictionLog
+
+
+def has_pipe(paths: Sequence[str]) -> bool:
+    return any(path == "-" or not os.path.isfile(path) for path in paths)
 
 
 class Progress:
@@ -18,7 +22,7 @@ class Progress:
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._files = len(paths)
-        self._piped = any(path == "-" or not os.path.isfile(path) for path in paths)
+        self._piped = has_pipe(paths)
         self._started = 0
         self._log: PredictionLog | None = None
         self._states: list[Any] = []

@@ -13,13 +13,11 @@ from streameval.readers.blocks import InputError
 from streameval.readers.log import Batch, PredictionLog
 from streameval.readers.values import Categories, Category, category
 
-BLANK_SEGMENT = "(blank)"
 _PROBABILITY = re.compile(r"0[.,]\d+")
 
 
-def overall(state: Any) -> Any:
-    """The evaluator of all samples, whether or not they are in segments."""
-    return state.total() if state.kind == "Grouped" else state
+class LateTextError(InputError):
+    """A class in words, after earlier ones were counted as numbers."""
 
 
 @dataclass
@@ -41,19 +39,22 @@ class Task:
                 "with --pred or several scores, each class is shown against the rest"
             )
         self._positive = None if self.pos_label is None else category(self.pos_label)
+        # An evaluator's classes are all numbers or all text, so 1, 2 and "3+" are all text.
+        self.as_text = self._has_counted = False
         self._classes: dict[Category, str] = {}
         if len(self.scores) > 1:
             self._bind_classes()
 
     def _bind_classes(self) -> None:
-        for score in self.scores:
-            name, _, column = score.partition("=")
-            if category(name) in self._classes:
+        pairs = [score.partition("=") for score in self.scores]
+        self.as_text = any(isinstance(category(name), str) for name, _, _ in pairs)
+        for name, _, column in pairs:
+            label = str(category(name)) if self.as_text else category(name)
+            if label in self._classes:
                 raise ValueError(f"--score names the class {name!r} twice: give each class once")
-            self._classes[category(name)] = column or name
+            self._classes[label] = column or name
         # Sorted, so that the order of the options decides no tie and stops no merge.
-        order = sorted(self._classes, key=lambda name: (isinstance(name, str), name))
-        self._classes = {name: self._classes[name] for name in order}
+        self._classes = dict(sorted(self._classes.items()))
         self.scores = list(self._classes.values())
 
     def options(self) -> dict[str, Any]:
@@ -95,6 +96,8 @@ class Task:
         except RowError as error:
             column = self._column_of(error, batch)
             refusal = InputError(error.reason, int(batch.rows[error.row]), column)
+        except InputError as error:
+            refusal = error
         except ValueError as error:
             refusal = InputError(str(error))
         else:
@@ -113,16 +116,27 @@ class Task:
             y_pred = batch.numbers[self.scores[0]]
         more: dict[str, Any] = {} if self.weight is None else {"w": batch.numbers[self.weight]}
         if self.by:
-            keys = [_segments(batch.categories[name]) for name in self.by]
+            keys = [batch.categories[name].column(_as_key) for name in self.by]
             more["key"] = keys[0] if len(keys) == 1 else tuple(keys)
-        state.update_many(labels.column(), y_pred, **more)
+        state.update_many(self._class_column(labels), y_pred, **more)
+        self._has_counted = True
 
     def _predictions(self, predictions: Categories, labels: Categories) -> Any:
         _refuse(predictions, "y_pred", "NaN is not a label: leave the cell blank", _is_nan)
         if not any(map(_is_probability, labels.values)):
             reason = "this looks like a score, not a predicted label: use --score"
             _refuse(predictions, "y_pred", reason, _is_probability)
-        return predictions.column()
+        if not self.as_text and (labels.has_text() or predictions.has_text()):
+            self.as_text = True
+            if self._has_counted:
+                raise LateTextError(
+                    "classes in words follow classes that are numbers, and a pipe cannot be read "
+                    "again to take them all as text: save it to a file first"
+                )
+        return self._class_column(predictions)
+
+    def _class_column(self, labels: Categories) -> Any:
+        return labels.column(str) if self.as_text else labels.column()
 
     def _column_of(self, error: RowError, batch: Batch) -> str | None:
         if error.argument == "y_pred" and self.pred is None:
@@ -132,10 +146,8 @@ class Task:
         return columns.get(error.argument, ", ".join(self.by))
 
 
-def _segments(keys: Categories) -> Any:
-    return Categories(
-        [BLANK_SEGMENT if key == "" else key for key in keys.values], keys.codes
-    ).column()
+def _as_key(value: Category) -> Category | None:
+    return None if value == "" else value
 
 
 def _is_nan(value: Category) -> bool:

@@ -1,5 +1,6 @@
 """A log of predictions in any supported format, as checked batches."""
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -15,6 +16,8 @@ from streameval.readers.blocks import Block, InputError
 from streameval.readers.source import Source
 from streameval.readers.values import Categories, NumberColumn
 
+# Also below a stray first line, which is then refused as what it is.
+_JSON_LINE = re.compile(rb'\n\{"[^"\n\t]+":[^\n\t]*\}\n')
 _UNREADABLE = {
     b"PK\x03\x04": "a workbook or zip archive: save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
@@ -86,7 +89,7 @@ class PredictionLog:
             start = b"".join(head[: 1 << 16].split(maxsplit=2))
             if start.startswith(b"[{"):
                 raise InputError("this is a JSON array: write one object a line (jq -c '.[]')")
-            if start.startswith(b"{"):
+            if start.startswith(b"{") or _JSON_LINE.search(head, 0, 4096):
                 yield from jsonlines.read(chain([head], text), names, self._numbers)
             else:
                 yield from delimited.read(chain([head], text), names)

@@ -1,6 +1,7 @@
 """What a cell means: a number, a category (a label or a segment), or a blank."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -20,6 +21,7 @@ Category = bool | int | str
 # 007 and 1E5 are codes, not numbers; 1.0 and 1.000e+00 are how pandas and NumPy write 1.
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})([.,]\d+)?([eE]\+\d\d?)?", re.ASCII)
 _BOOLEANS = {"true": True, "false": False}
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?")
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -62,9 +64,13 @@ class Categories:
         passes = np.array([test(value) for value in self.values], np.bool_)
         return passes.take(self.codes) if passes.any() else None
 
-    def column(self) -> Any:
+    def has_text(self) -> bool:
+        is_text = self.where(lambda value: isinstance(value, str))
+        return is_text is not None and bool(is_text.any())
+
+    def column(self, convert: Callable[[Category], Any] = lambda value: value) -> Any:
         """Every row's value, in the form that evaluators take fastest."""
-        values, codes = self.values, self.codes
+        values, codes = list(map(convert, self.values)), self.codes
         if len(set(map(type, values))) > 1:  # Perhaps only among values that no row has.
             used = np.bincount(codes, minlength=len(values)) > 0
             values, codes = list(compress(values, used)), (used.cumsum() - 1).take(codes)
@@ -121,9 +127,7 @@ class NumberColumn:
         numbers = _parse(pointed)
         if numbers is None:
             at = _first_refused(pointed)
-            advice = "correct it, or leave the cell blank"
-            if tidy(text[at].as_py()).casefold() == self._name.casefold():
-                advice = "the header is repeated; give the files one by one instead of joined"
+            advice = self._advice(tidy(text[at].as_py()))
             raise self._error(text, rows, at, f"is not a number: {advice}")
         self._settle_mark(text, rows, commas)
         values = np.zeros(len(blank))
@@ -146,6 +150,17 @@ class NumberColumn:
             raise self._error(
                 text, rows, int(strays.argmax()), reason + "and no thousands separator"
             )
+
+    def _advice(self, cell: str) -> str:
+        if cell.casefold() == self._name.casefold():
+            return "the header is repeated; give the files one by one instead of joined"
+        if _GROUPED.fullmatch(cell):
+            return "save the file without thousands separators"
+        if cell.endswith("%"):
+            return "save the column as plain numbers, not percentages"
+        if not cell.isascii() and unicodedata.normalize("NFKC", cell).isascii():
+            return "type it with plain digits, not full-width ones"
+        return "correct it, or leave the cell blank"
 
     def _error(self, text: pa.Array, rows: NDArray[np.int64], at: int, reason: str) -> InputError:
         return InputError(f"{quote(text[at].as_py())} {reason}", int(rows[at]), self._name)

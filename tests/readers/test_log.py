@@ -116,6 +116,9 @@ BAD = {
     "short row": (CLEAN + "\n0,0.\n", "row 6: the header has 3 fields, but this row has 2"),
     "bare decimal comma": ("label,score\n1,0,9\n", "row 2: the header has 2 fields"),
     "thousands": ("label;score\n1;1,234\n", "row 2, .* or a thousands separator"),
+    "grouped digits": ("label;score\n1;2.406,99\n", "row 2, .*without thousands separators"),
+    "percentage": ("label;score\n1;24%\n", "row 2, .*not percentages"),
+    "wide digits": ("label;score\n1;０．５\n", "row 2, .*plain digits"),
     "comma after points": ("label;score\n1;1.234\n0;5,5\n", "row 3, .*'5,5' follows"),
     "point after commas": ("label;score\n0;5,5\n1;1.234\n", "row 3, .*'1.234' follows"),
     "joined files": (CLEAN + CLEAN, "row 5, .*the header is repeated"),
@@ -149,6 +152,12 @@ def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
     assert read("label,score,w\n1,0.5,2\n,0.5,\n", ["score", "w"]) == ([(1, 0.5)], 1)
     with pytest.raises(InputError, match="row 3, column 'w': the cell is blank"):
         read("label,score,w\n1,0.5,2\n0,0.5,\n", ["score", "w"])
+
+
+def test_a_stray_line_above_json_is_named(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
+    with pytest.raises(InputError, match="row 1: '// today' is not one whole JSON object"):
+        read("// today\n" + JSONL)
 
 
 def test_an_endless_row_is_refused(read, monkeypatch):

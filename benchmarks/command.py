@@ -1,0 +1,155 @@
+"""The command, as a whole process, beside the scripts that people would write instead.
+
+python benchmarks/command.py [ROWS]    (10 million by default; needs about 2 GB of temporary disk)
+"""
+
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+from harness import heading, limit, race, stream, versus
+
+import streameval as se
+
+ROWS = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000
+COMMAND = f'"{Path(sys.executable).with_name("streameval")}"'
+BINARY = "--label label --score score"
+POLARS = "import polars as pl, rapidstats.metrics as m, sys; "
+PANDAS = "import pandas as pd, sklearn.metrics as m; "
+
+
+def shell(line):
+    return lambda: subprocess.run(line, shell=True, check=True, capture_output=True)
+
+
+def python(code, feed=""):
+    return shell(f'{feed}"{sys.executable}" -c "{code}"')
+
+
+def polars(read, label="d['label']", feed=""):
+    code = f"d = pl.{read}; print(m.roc_auc({label}, d['score']))"
+    return {"Polars with rapidstats": python(POLARS + code, feed)}
+
+
+def evaluate(arguments, feed=""):
+    return shell(f"{feed}{COMMAND} evaluate {arguments}")
+
+
+def row(work, ours, peers, target, repeat=2):
+    mine, *theirs = race(ours, *peers.values(), repeat=repeat)
+    versus(work, mine, dict(zip(peers, theirs, strict=True)), target)
+    return mine
+
+
+def peak_memory(work, line):
+    # Measured from a small process: a child's figure starts at the size of its parent.
+    code = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1], shell=True, check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(subprocess.check_output([sys.executable, "-c", code, line]))
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    limit(f"peak memory, {work}", megabytes, 400, show=lambda value: f"{value:.0f} MB")
+
+
+def large_files(frame):
+    frame.write_parquet("log.parquet")
+    frame.write_csv("log.csv")
+    parquet, csv = polars("read_parquet('log.parquet')"), polars("read_csv('log.csv')")
+    row(f"{ROWS:,} rows, Parquet", evaluate(f"log.parquet {BINARY}"), parquet, 2, repeat=3)
+    ours = row(f"{ROWS:,} rows, CSV", evaluate(f"log.csv {BINARY}"), csv, 1.5, repeat=3)
+    pandas = python(PANDAS + "d = pd.read_csv('log.csv'); print(m.roc_auc_score(d.label, d.score))")
+    versus(f"{ROWS:,} rows, CSV", ours, {"pandas with scikit-learn": race(pandas, repeat=1)[0]}, 5)
+    row("the same, with --save", evaluate(f"log.csv {BINARY} --save log.sev"), csv, 1.5)
+    feed = "cat log.csv | "
+    peer = polars("read_csv(sys.stdin.buffer.read())", feed=feed)
+    row("the same, from a pipe", evaluate(f"- {BINARY}", feed), peer, 1.5)
+
+
+def other_forms(frame):
+    frame = frame[: ROWS // 2]
+    size = f"{len(frame):,} rows"
+    frame.write_ndjson("log.jsonl")
+    peer = polars("read_ndjson('log.jsonl')")
+    row(f"{size}, JSON Lines", evaluate(f"log.jsonl {BINARY}"), peer, 1.5)
+
+    frame.write_csv("half.csv")
+    with open("half.csv", "rb") as plain, gzip.open("log.csv.gz", "wb", 1) as packed:
+        shutil.copyfileobj(plain, packed)
+    peer = polars("read_csv('log.csv.gz')")
+    row(f"{size}, gzip CSV", evaluate(f"log.csv.gz {BINARY}"), peer, 1.5)
+
+    words = frame.with_columns(pl.col("label").replace_strict({0: "No", 1: "Yes"}))
+    words.write_csv("eu.csv", separator=";", decimal_comma=True, line_terminator="\r\n")
+    peer = polars("read_csv('eu.csv', separator=';', decimal_comma=True)", "d['label'] == 'Yes'")
+    ours = evaluate(f"eu.csv {BINARY} --pos-label Yes")
+    row(f"{size}, CSV with Yes/No, decimal commas and CRLF", ours, peer, 1.5)
+
+    rng = np.random.default_rng(1)
+    keys = pl.Series([f"shop {key}" for key in range(20)]).gather(rng.integers(20, size=len(frame)))
+    frame.with_columns(shop=keys).write_parquet("shops.parquet")
+    code = (
+        "print([m.roc_auc(d['label'], d['score']) "
+        "for _, d in pl.read_parquet('shops.parquet').group_by('shop')])"
+    )
+    peer = {"Polars with rapidstats": python(POLARS + code)}
+    row(f"{size}, Parquet, 20 segments", evaluate(f"shops.parquet {BINARY} --by shop"), peer, 1.5)
+
+    scores = pl.DataFrame(rng.dirichlet(np.ones(5), ROWS // 10), list("abcde"))
+    labels = pl.Series(list("abcde")).gather(rng.integers(5, size=len(scores)))
+    scores.with_columns(label=labels).write_csv("classes.csv")
+    code = (
+        "d = pl.read_csv('classes.csv'); print([m.roc_auc(d['label'] == c, d[c]) for c in 'abcde'])"
+    )
+    ours = evaluate("classes.csv --label label " + " ".join(f"--score {c}" for c in "abcde"))
+    peer = {"Polars with rapidstats": python(POLARS + code)}
+    row(f"{len(scores):,} rows, CSV, 5 classes", ours, peer, 1.5)
+
+
+def memory(frame):
+    peak_memory(f"{ROWS:,} rows, Parquet", f"{COMMAND} evaluate log.parquet {BINARY}")
+    peak_memory(f"{ROWS:,} rows, CSV", f"{COMMAND} evaluate log.csv {BINARY}")
+    table = frame.to_arrow()
+    with pq.ParquetWriter("huge.parquet", table.schema, use_dictionary=["label"]) as writer:
+        for _ in range(10):
+            writer.write_table(table, row_group_size=ROWS)
+    peak_memory(f"{10 * ROWS:,} rows, Parquet", f"{COMMAND} evaluate huge.parquet {BINARY}")
+    os.remove("huge.parquet")
+    feed = "(cat log.csv" + "; tail -n +2 log.csv" * 9 + ") | "
+    peak_memory(f"{10 * ROWS:,} rows, CSV from a pipe", f"{feed}{COMMAND} evaluate - {BINARY}")
+
+
+def small_jobs(frame):
+    os.mkdir("shards")
+    for shard in range(1000):
+        ev = se.BinaryEvaluator()
+        ev.update_many(*stream(40_000, seed=shard))
+        ev.save(f"shards/{shard}.sev")
+    merge = shell(f"{COMMAND} merge shards/*.sev --expect-shards 1000 --save all.sev")
+    limit("merging 1,000 full states", race(merge, repeat=2)[0], 2)
+    frame[:100].write_csv("small.csv")
+    limit("a 100-row file", race(evaluate(f"small.csv {BINARY}"), repeat=5)[0], 0.6)
+    limit("`--help`", race(shell(f"{COMMAND} --help"), repeat=5)[0], 0.3)
+
+
+if __name__ == "__main__":
+    heading("The command, whole process")
+    labels, scores = stream(ROWS)
+    frame = pl.DataFrame({"label": labels, "score": scores})
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        # Both sides start from cached bytecode, as they do after `pip install`.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = os.path.join(folder, "bytecode")
+        python(POLARS + PANDAS)()
+        for part in large_files, memory, small_jobs, other_forms:
+            part(frame)
+        os.chdir("..")
