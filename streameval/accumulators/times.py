@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from streameval.accumulators.columns import check_row
+
 Duration: TypeAlias = str | float | timedelta | np.timedelta64
 Time: TypeAlias = float | str | date | np.datetime64 | None
 
@@ -20,6 +22,7 @@ LATEST = 253_402_300_799.0
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "min": 60, "s": 1, "ms": 0.001}
 _PART = r"(\d+(?:\.\d+)?) *(ms|min|[wdhms]) *"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = datetime(1970, 1, 1)
 
 
 def parse_duration(value: Duration, name: str = "duration", *, allow_zero: bool = False) -> float:
@@ -120,10 +123,7 @@ def format_time(seconds: float) -> str:
 
 
 def _parse_row(row: int, t: Time) -> float:
-    try:
-        return parse_time(t)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"row {row}: {error}") from None
+    return check_row(parse_time, t, row, "t")
 
 
 def _seconds(t: object) -> float:
@@ -142,7 +142,7 @@ def _seconds(t: object) -> float:
     if isinstance(t, datetime):
         if t != t:  # pandas' NaT
             return math.nan
-        return ((t if t.tzinfo else t.replace(tzinfo=UTC)) - _EPOCH).total_seconds()
+        return (t - (_NAIVE_EPOCH if t.utcoffset() is None else _EPOCH)).total_seconds()
     if isinstance(t, date):
         return (t - _EPOCH.date()).total_seconds()
     if isinstance(t, np.datetime64):

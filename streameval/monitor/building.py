@@ -2,13 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from streameval.monitor import catalog
-from streameval.monitor.database import AMONG, Connection, Database, execute_rows
+from streameval.monitor.database import AMONG, Connection, Database, execute_rows, scalar
 from streameval.monitor.layout import ROLLUP, split_node
 from streameval.monitor.nodes import Node, Nodes, Tally
 from streameval.monitor.settings import Settings
+
+# Up to this many rows a slice, bare records take no more room than evaluators, and far less time.
+THIN_ROWS = 48
+
+
+class Built(NamedTuple):
+    states: list[tuple[Any, ...]]
+    tail: bytes
 
 
 def build(database: Database, settings: Settings, keys: list[int]) -> None:
@@ -23,8 +31,12 @@ def build(database: Database, settings: Settings, keys: list[int]) -> None:
         kept = [key for key, count in _rewrites(db, list(built)).items() if count == seen[key]]
         wanted = json.dumps(kept)
         db.execute(f"DELETE FROM states WHERE node {AMONG}", (wanted,))
-        execute_rows(db, "INSERT INTO states {rows}", [row for key in kept for row in built[key]])
+        execute_rows(
+            db, "INSERT INTO states {rows}", [r for key in kept for r in built[key].states]
+        )
         db.execute(f"DELETE FROM tails WHERE node {AMONG} AND tick <= ?", (wanted, tick))
+        tails = [(key, tick, built[key].tail) for key in kept if built[key].tail]
+        execute_rows(db, "INSERT INTO tails {rows}", tails)
         db.execute(f"UPDATE nodes SET built = ? WHERE node {AMONG}", (tick, wanted))
         _note_rewrite(db, wanted)
 
@@ -46,23 +58,28 @@ def coalesce(database: Database, keys: list[int]) -> None:
         _note_rewrite(db, wanted)
 
 
-def _evaluate(
-    db: Connection, settings: Settings, keys: list[int]
-) -> Iterator[tuple[int, list[tuple[Any, ...]]]]:
-    """The rows of `states` for each node that has changed since it was built."""
+def _evaluate(db: Connection, settings: Settings, keys: list[int]) -> Iterator[tuple[int, Built]]:
+    """The new contents of each node that has changed since it was built."""
     thresholds = dict(catalog.read_models(db).values())
     each_slice = {slice: (slice,) for slice in catalog.read_slices(db).values()}
-    source = f"nodes WHERE node {AMONG} AND changed > built"
-    for row in catalog.select(db, "node, changed, spoiled > built", source, json.dumps(keys)):
-        node = Node(*row)
-        series, start = split_node(node.key)
-        nodes, parts = Nodes(db, settings, thresholds[series.model]), [node]
-        if series.rolled and node.stale:
-            parts = nodes.between(
-                series._replace(rolled=False), start * ROLLUP, (start + 1) * ROLLUP
-            )
+    for key, changed, stale, has_states in catalog.select(
+        db,
+        "node, changed, spoiled > built, EXISTS (SELECT 1 FROM states WHERE node = nodes.node)",
+        f"nodes WHERE node {AMONG} AND changed > built",
+        json.dumps(keys),
+    ):
+        series, start = split_node(key)
+        nodes, parts = Nodes(db, settings, thresholds[series.model]), [Node(key, changed, stale)]
+        if series.rolled and stale:
+            panes = series._replace(rolled=False)
+            parts = nodes.between(panes, start * ROLLUP, (start + 1) * ROLLUP)
+        elif series.sliced and not series.rolled and (stale or not has_states):
+            size = "SELECT predictions FROM panes WHERE start = ? AND model = ?"
+            if scalar(db, size, start, series.model) <= THIN_ROWS * len(each_slice):
+                yield key, Built([], b"".join(nodes.chunks(parts)))
+                continue
         states = nodes.evaluators(parts, each_slice if series.sliced else None).items()
-        yield node.key, [(node.key, slice, *Tally.of(ev), ev.to_bytes()) for slice, ev in states]
+        yield key, Built([(key, slice, *Tally.of(ev), ev.to_bytes()) for slice, ev in states], b"")
 
 
 def _rewrites(db: Connection, keys: list[int]) -> dict[int, int]:

@@ -40,7 +40,8 @@ class Join:
     def add_predictions(self, events: Sequence[Prediction]) -> None:
         if not events:
             return
-        ids, scores, times, names, tags, weights = zip(*events, strict=True)
+        # zip(*events) would make an iterator for each event, and set off full garbage collections.
+        ids, scores, times, names, tags, weights = ([e[i] for e in events] for i in range(6))
         known = catalog.add_models(self._db, dict.fromkeys(names, self._settings.threshold))
         models = np.array([known.get(name, 0) for name in names])
         t = np.array(times)

@@ -142,7 +142,7 @@ class Nodes:
     def _loose_records(self, nodes: Sequence[Node]) -> Iterator[Records]:
         held: list[bytes] = []
         size = 0
-        for chunk in self._chunks(nodes):
+        for chunk in self.chunks(nodes):
             held.append(chunk)
             size += len(chunk)
             if size >= 4 * _ROWS_AT_ONCE * RECORD.itemsize:
@@ -151,7 +151,8 @@ class Nodes:
         if size:
             yield np.frombuffer(b"".join(held), RECORD)
 
-    def _chunks(self, nodes: Sequence[Node]) -> Iterator[bytes]:
+    def chunks(self, nodes: Sequence[Node]) -> Iterator[bytes]:
+        """The records that no state holds: tails, and every row of a stale pane."""
         sound = json.dumps([node.key for node in nodes if not node.stale])
         for (chunk,) in self._db.execute(f"SELECT records FROM tails WHERE node {AMONG}", (sound,)):
             yield chunk

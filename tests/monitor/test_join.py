@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import precision_score, roc_auc_score
 
 from streameval.accumulators.binary import BinaryEvaluator
-from streameval.monitor import Monitor, folding, upkeep
+from streameval.monitor import Monitor, building, folding, upkeep
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_700_006_400  # a midnight
@@ -170,6 +170,7 @@ def test_random_streams_match_a_recount(seed, default_label, monkeypatch):
     """Replays, early labels, corrections and two models, with upkeep at random moments."""
     for name, value in [("TAIL_ROWS", 8), ("_TAIL_ROWS_A_SLICE", 2), ("_TAIL_CHUNKS", 2)]:
         monkeypatch.setattr(upkeep, name, value)
+    monkeypatch.setattr(building, "THIN_ROWS", seed)
     monkeypatch.setattr(folding, "DELETES_AT_ONCE", 7)
     rng = np.random.default_rng(seed)
     m = Monitor(label_wait="30h", slice_by=("a", "b"), grace=0, default_label=default_label)

@@ -62,12 +62,12 @@ def test_none_is_now():
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ([NOON, NOON * 1000], "row 1: .*milliseconds"),
-        ([NOON, 10**400], "row 1: .*outside"),
-        ([NOON, np.nan], "row 1: .*missing"),
-        (pd.Series([ZONED, None]), "row 1: .*missing"),
-        ([ZONED, pd.NaT], "row 1: .*missing"),
-        ([NOON, "soon"], "row 1: .*ISO 8601"),
+        ([NOON, NOON * 1000], "row 1 of t: .*milliseconds"),
+        ([NOON, 10**400], "row 1 of t: .*outside"),
+        ([NOON, np.nan], "row 1 of t: .*missing"),
+        (pd.Series([ZONED, None]), "row 1 of t: .*missing"),
+        ([ZONED, pd.NaT], "row 1 of t: .*missing"),
+        ([NOON, "soon"], "row 1 of t: .*ISO 8601"),
         ([NOON], "each of 2 rows"),
     ],
 )

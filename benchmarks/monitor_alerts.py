@@ -1,0 +1,102 @@
+"""How often alerts fire for an unchanged model, and how soon they catch a drop, beside ADWIN.
+
+Each window has 5,000 samples, 30% positive, in 20 slices. ADWIN watches the errors at the
+threshold, as river's documentation does, with its default confidence.
+"""
+
+from collections import Counter
+from statistics import NormalDist
+
+import numpy as np
+from river.drift import ADWIN
+
+from streameval.monitor import Drift, Drop, Floor, Monitor
+
+SAMPLES, SLICES, HOUR = 5000, 20, 3600
+AUC, DROP = 0.85, 0.03
+REFERENCE_WINDOWS = 10
+OURS, WHOLE, EACH = "streameval, overall and per slice", "ADWIN, overall", "ADWIN, per slice too"
+
+
+class Simulation:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.window = 0
+        reference = (0, REFERENCE_WINDOWS * HOUR)
+        rules = [
+            Drop("roc_auc", reference, window="1h"),
+            Drop("recall", reference, window="1h"),
+            Floor("precision", 0.55, window="1h"),
+            Drift(reference, window="1h"),
+        ]
+        self.monitor = Monitor(label_wait="1h", grace=0, slice_by="slice", alerts=rules)
+        self.detectors = [ADWIN() for _ in range(SLICES + 1)]
+        for _ in range(REFERENCE_WINDOWS):
+            self.step(AUC)
+
+    def step(self, auc):
+        """Run one window. Returns who raised any alarm, and the monitor's firing alerts."""
+        apart = 2**0.5 * NormalDist().inv_cdf(auc)
+        y = self.rng.random(SAMPLES) < 0.3
+        score = 1 / (1 + np.exp(-self.rng.normal(size=SAMPLES) - apart * (y - 0.5)))
+        slices = self.rng.integers(SLICES, size=SAMPLES)
+        ids = np.arange(SAMPLES) + self.window * SAMPLES
+        self.monitor.write(
+            {"id": ids, "y_pred": score, "t": self.window * HOUR, "slice": slices},
+            {"id": ids, "y_true": y},
+        )
+        self.window += 1
+        firing = [alert for alert in self.monitor.alerts() if alert["state"] == "firing"]
+
+        wrong = (score >= 0.5) != y
+        streams = [wrong, *(wrong[slices == k] for k in range(SLICES))]
+        seen = [detects(*pair) for pair in zip(self.detectors, streams, strict=True)]
+        alarms = {OURS: bool(firing), WHOLE: seen[0], EACH: any(seen)}
+        return {name for name, raised in alarms.items() if raised}, firing
+
+
+def detects(detector, errors):
+    detected = False
+    for error in errors.tolist():
+        detector.update(error)
+        detected |= detector.drift_detected
+    return detected
+
+
+def simulate(seed, quiet_windows, drops):
+    """Count the windows with a false alarm, and the drops caught within two windows."""
+    run, false_alarms, caught = Simulation(seed), Counter(), Counter()
+    for _ in range(quiet_windows):
+        false_alarms.update(run.step(AUC)[0])
+    for _ in range(drops):
+        alarmed = set()
+        for _ in range(2):
+            alarms, firing = run.step(AUC - DROP)
+            alarmed |= alarms - {OURS}
+            # Only the right alert, newly raised, is a catch for the monitor.
+            if any(a["rule"].startswith("roc_auc") and a["slice"] is None for a in firing):
+                alarmed.add(OURS)
+        caught.update(alarmed)
+        while any(a["slice"] is None for a in run.step(AUC)[1]):
+            pass
+        # ADWIN compares with what it has seen, so give it a healthy history again.
+        run.step(AUC)
+    run.monitor.close()
+    return false_alarms, caught
+
+
+def main(seeds=4, quiet_windows=200, drops=15):
+    runs = [simulate(seed, quiet_windows, drops) for seed in range(seeds)]
+    false_alarms, caught = (sum(counts, Counter()) for counts in zip(*runs, strict=True))
+    windows, trials = seeds * quiet_windows, seeds * drops
+    print("\n### Monitor alerts\n")
+    print("| detector | windows with a false alarm | AUC drops of 0.03 caught in two windows |")
+    print("|---|---|---|")
+    for name in (OURS, WHOLE, EACH):
+        print(f"| {name} | {false_alarms[name]} of {windows} | {caught[name]} of {trials} |")
+    met = false_alarms[OURS] <= windows / 200 and caught[OURS] >= 0.95 * trials
+    print(f"| target | 1 in 200 | 95%{'' if met else ' **missed**'} |")
+
+
+if __name__ == "__main__":
+    main()
