@@ -1,6 +1,6 @@
 """The subcommands and their options. Each imports its work when it runs, so --help is quick."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -128,9 +128,70 @@ def check(
     raise typer.Exit(run(state, require, each_segment=each_segment, min_positives=min_positives))
 
 
+Port = Annotated[
+    int | None, Option(metavar="N", min=0, max=65_535, help="8350 by default; 0 finds a free one.")
+]
+
+
+def _stored(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=f"{help} Stored in the file.")
+
+
 @app.command()
-def demo() -> None:
+def serve(
+    context: typer.Context,
+    file: Annotated[str, Argument(metavar="FILE", help="A monitor's file; made if it is new.")],
+    host: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="127.0.0.1 by default. Others need STREAMEVAL_TOKEN set."),
+    ] = None,
+    port: Port = None,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="Settings and alert rules in TOML. Options win.")
+    ] = None,
+    alert: Annotated[
+        list[str] | None,
+        Option(metavar="RULE", help="Such as 'floor metric=recall value=0.6'. Repeatable."),
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="FILE|START..END", help="What scores and metrics are held to.")
+    ] = None,
+    window: Annotated[
+        str | None, Option(metavar="TIME", help="What /metrics and alerts cover; 1d by default.")
+    ] = None,
+    threshold: Annotated[
+        list[str] | None, _stored("[MODEL=]NUMBER", "The lowest positive score. Repeatable.")
+    ] = None,
+    slice_by: Annotated[list[str] | None, _stored("TAG", "Keep results by it. Repeatable.")] = None,
+    step: Annotated[str | None, _stored("TIME", "The finest period; 1h by default.")] = None,
+    label_wait: Annotated[str | None, _stored("TIME", "The wait for a label; 60d.")] = None,
+    retain: Annotated[str | None, _stored("TIME", "How long to keep: 400d, or forever.")] = None,
+    grace: Annotated[str | None, _stored("TIME", "The wait for a backfill's other side.")] = None,
+    pos_label: Annotated[str | None, _stored("LABEL", "Unless it is 1 or true.")] = None,
+    neg_label: Annotated[str | None, _stored("LABEL", "Goes with --pos-label.")] = None,
+    default_label: Annotated[str | None, _stored("LABEL", "The label if none comes.")] = None,
+    max_bins: Annotated[int | None, _stored("N", "The size of each evaluator; 1024.")] = None,
+) -> None:
+    """Serve a monitor: an HTTP API, a live dashboard and Prometheus metrics."""
+    from streameval.cli.serve import run
+
+    run(file, config, {k: v for k, v in context.params.items() if k not in ("file", "config")})
+
+
+@app.command()
+def demo(
+    serve: Annotated[
+        bool, Option("--serve", help="Instead, serve the dashboard of a model that drifts.")
+    ] = False,
+    port: Port = None,
+) -> None:
     """Watch three models learn, then merge their shards."""
+    if serve:
+        from streameval.cli.serve import run_demo
+
+        return run_demo(port)
+    if port is not None:
+        raise ValueError("--port goes with --serve")
     from streameval.cli.demo import run
 
     run()

@@ -1,0 +1,111 @@
+"""`streameval serve` and `streameval demo --serve`."""
+
+import json
+import logging
+import shlex
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from streameval.cli.terminal import say
+from streameval.monitor import Monitor
+from streameval.server import running
+from streameval.server.app import create_app
+from streameval.server.config import read_config
+from streameval.server.demo import TROUBLED, WINDOW, Demo
+from streameval.server.protocol import DEFAULT_PORT, TOKEN_VARIABLE, check_token
+
+
+def run(file: str, config_path: str | None, options: dict[str, Any]) -> None:
+    token = check_token()
+    if file == ":memory:":
+        raise ValueError("what the server acknowledges must be on disk: name a file")
+    with ExitStack() as stack:
+        try:
+            config = read_config(config_path, _settings(options))
+            listener = stack.enter_context(running.listen(config.host, config.port, token))
+            monitor = stack.enter_context(Monitor(file, **config.monitor))
+        except TypeError as error:  # here, a setting of the wrong type
+            raise ValueError(str(error)) from None
+        app = create_app(monitor, token=token, reference=config.reference, window=config.window)
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        _announce(file, running.url_of(listener), token)
+        running.serve(app, listener)
+
+
+def run_demo(port: int | None) -> None:
+    token = check_token()
+    listener = running.listen("127.0.0.1", DEFAULT_PORT if port is None else port, token)
+    with listener, tempfile.TemporaryDirectory(prefix="streameval-") as folder:
+        demo, stop = Demo(Path(folder, "demo.db"), time.time()), threading.Event()
+        app = create_app(demo.monitor, token=token, reference=demo.reference, window=WINDOW)
+        _announce("a made-up fraud model", running.url_of(listener), token)
+        say(f"Open that page. The model is about to go wrong in {TROUBLED}: watch the alerts.")
+        feeder = threading.Thread(target=demo.run, args=(stop,))
+        feeder.start()
+        try:
+            running.serve(app, listener)
+        finally:
+            stop.set()
+            feeder.join()
+            demo.monitor.close()
+
+
+def _announce(what: str, url: str, token: str | None) -> None:
+    needs = f"; it asks for {TOKEN_VARIABLE}" if token else ""
+    say(f"Serving {what} at {url} (Ctrl+C stops it{needs})")
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as the TOML file would hold them."""
+    given = {name: value for name, value in options.items() if value not in (None, (), [])}
+    for name in {"pos_label", "neg_label", "default_label"} & given.keys():
+        given[name] = _scalar(given[name])
+    for text in given.pop("threshold", ()):
+        model, _, number = text.rpartition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            raise ValueError(f"--threshold {text!r}: expected NUMBER or MODEL=NUMBER") from None
+        if model:
+            given.setdefault("thresholds", {})[model] = value
+        else:
+            given["threshold"] = value
+    if "reference" in given:
+        given["reference"] = _reference(given["reference"])
+    given["alerts"] = [_rule(text) for text in given.pop("alert", ())]
+    return given
+
+
+def _rule(text: str) -> dict[str, Any]:
+    """
+    >>> _rule("floor metric=recall value=0.6 name='low recall'")
+    {'kind': 'floor', 'metric': 'recall', 'value': 0.6, 'name': 'low recall'}
+    """
+    kind, *pairs = shlex.split(text) or [""]
+    rule: dict[str, Any] = {"kind": kind}
+    readers: dict[str, Callable[[str], Any]] = {"reference": _reference, "model": str, "name": str}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise ValueError(f"--alert {text!r}: expected one such as 'floor metric=f1 value=0.6'")
+        rule[key] = readers.get(key, _scalar)(value)
+    return rule
+
+
+def _reference(text: str) -> Any:
+    """START..END, or else the path of a saved evaluator."""
+    start, dots, end = text.partition("..")
+    is_period = dots and start[:1].isdigit() and end[:1].isdigit()
+    return (_scalar(start), _scalar(end)) if is_period else text
+
+
+def _scalar(text: str) -> Any:
+    """A number or a bool if it reads as one in JSON, as events give them; otherwise text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,119 @@
+"""Everything that the dashboard shows, as plain data. The page only draws it."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.summary import or_none
+from streameval.accumulators.times import format_duration, parse_duration, parse_time
+from streameval.metrics.counts import Confusion
+from streameval.monitor import Monitor
+from streameval.monitor.reference import Reference
+from streameval.server.schema import DashboardFilters
+
+_PERIODS = ("5m", "15m", "1h", "6h", "1d", "7d", "30d", "90d", "365d")
+_BUCKETS = ("2s", "5s", "10s", "30s", "1m", "5m", "15m", "30m", "1h", "3h", "6h", "1d", "7d", "30d")
+_MOST_BUCKETS = 60
+_DEFAULT_PANES = 720
+_CURVE_POINTS = 200
+_CHARTED = ("roc_auc", "precision", "recall", "f1")
+_KEPT = {"start", "end", "tag", "value", "predictions", "n", "positives", "coverage", "flag_rate"}
+_KEPT |= {metric + part for metric in _CHARTED for part in ("", "_low", "_high")}
+
+
+def gather(
+    monitor: Monitor, reference: Reference | None, asked: DashboardFilters
+) -> dict[str, Any]:
+    settings, status = monitor.settings, monitor.status()
+    used = {name: own for name, own in status.pop("models").items() if own["newest"]}
+    model = asked.model or _main_model(used)
+    alerts = monitor.alerts(include_quiet=True)
+    page = {
+        "models": sorted(used),
+        "status": status,
+        "rules": [rule.name for rule in monitor.rules],
+        "judged": any(alert["state"] != "insufficient" for alert in alerts),
+        "alerts": [alert for alert in alerts if alert["state"] in ("firing", "resolved")],
+    }
+    if not used:
+        return page
+    if model not in used:
+        raise ValueError(f"no model named {model!r} has predictions: there is {sorted(used)[:10]}")
+
+    periods = [name for name in _PERIODS if parse_duration(name) >= 4 * settings.step]
+    short = [name for name in periods if parse_duration(name) <= _DEFAULT_PANES * settings.step]
+    last = asked.last or (short[-1] if short else format_duration(settings.step * _MOST_BUCKETS))
+    newest = min(parse_time(used[model]["newest"]), time.time())
+    start, every = _frame(used[model], newest, parse_duration(last, "last"), settings.step)
+    # Scores are the latest only: over the whole period, a recent shift would be lost in the rest.
+    lately = (newest // every - 1) * every
+
+    where = asked.tags(settings.slice_by)
+    chosen: dict[str, Any] = {"start": start, "model": model, "where": where}
+    return page | {
+        "model": {"name": model, **used[model]},
+        "periods": sorted({*periods, last}, key=parse_duration),
+        "last": last,
+        "every": format_duration(every),
+        "labels": [settings.neg_label, settings.pos_label],
+        "slice_by": settings.slice_by,
+        "total": _trimmed(monitor.figures(**chosen)),
+        "history": [_trimmed(row) for row in monitor.history(every, **chosen)],
+        "slices": [_trimmed(row) for row in monitor.slices(start, None, model)],
+        "scores": {"since": lately, **monitor.drift(reference, lately, None, model, where)},
+        **_operating_points(monitor.evaluate(**chosen)),
+    }
+
+
+def _main_model(used: dict[str, Any]) -> str:
+    """The busiest of those heard from lately, so that two live models do not take turns."""
+    newest = {name: parse_time(own["newest"]) for name, own in used.items()}
+    lately = [name for name in used if newest[name] >= max(newest.values()) - 86_400]
+    return max(lately, key=lambda name: used[name]["predictions"], default="")
+
+
+def _frame(model: dict[str, Any], newest: float, length: float, step: float) -> tuple[float, float]:
+    """The period's start, and the length of each point of its charts.
+
+    It runs back from the newest result, so an old file or a long wait for labels still shows some.
+    """
+    start = min(newest, parse_time(model["counted_until"] or newest)) - length
+    span = newest - max(start, parse_time(model["oldest"]))
+    sizes = [size for size in (step, *map(parse_duration, _BUCKETS)) if size % step == 0]
+    fewest = span / _MOST_BUCKETS
+    every = next((size for size in sizes if size >= fewest), math.ceil(fewest / step) * step)
+    return max((start // every + 1) * every, 0.0), every
+
+
+def _operating_points(ev: BinaryEvaluator) -> dict[str, Any]:
+    """Counts at thresholds evenly along the ROC curve, rising, and which one is the model's."""
+    fp, tp, thresholds = ev.score_table().flagged()
+    along = fp / (fp[-1] or 1) + tp / (tp[-1] or 1)
+    rows = np.unique(along.searchsorted(np.linspace(0, along[-1], _CURVE_POINTS)))
+    points = {
+        float(thresholds[i]): Confusion.of(
+            fp[-1] - fp[i], fp[i], tp[-1] - tp[i], tp[i], thresholds[i]
+        )
+        for i in rows
+        if np.isfinite(thresholds[i])
+    }
+    own = ev.confusion()
+    if points and np.isfinite(own.threshold):
+        points[own.threshold] = own
+    return {
+        "threshold": or_none(own.threshold),
+        "points": [_described(points[threshold]) for threshold in sorted(points)],
+    }
+
+
+def _described(counts: Confusion) -> dict[str, float | None]:
+    cells = {name: float(getattr(counts, name)) for name in ("threshold", "tn", "fp", "fn", "tp")}
+    rates = ("precision", "recall", "fpr", "f1", "accuracy")
+    return {**cells, **{name: or_none(getattr(counts, name)()) for name in rates}}
+
+
+def _trimmed(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name in _KEPT}

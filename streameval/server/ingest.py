@@ -1,0 +1,68 @@
+"""The endpoints that write."""
+
+import json
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, HTTPException, Request
+
+from streameval.monitor import Monitor
+from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
+from streameval.server.schema import LABEL, PREDICTION, Problem, Receipt, batch_of
+
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    413: {"model": Problem, "description": "The body or the batch is too large"},
+    415: {"model": Problem, "description": "The body is not sent as application/json"},
+}
+
+
+def routes(monitor: Monitor) -> APIRouter:
+    router = APIRouter(responses=_PROBLEMS)
+    # One batch is parsed while another is written. More would only hold memory, and slow reads.
+    writers = CapacityLimiter(2)
+
+    def store(kind: str, body: bytearray) -> Receipt:
+        rows = _parse(body)
+        monitor.write(**{kind: rows})
+        return Receipt(received=len(rows))
+
+    @router.post("/v1/predictions", openapi_extra=batch_of(PREDICTION))
+    async def log_predictions(request: Request) -> Receipt:
+        """Store all of the batch or none. A repeat of an id and model counts once."""
+        return await to_thread.run_sync(store, "predictions", await _read(request), limiter=writers)
+
+    @router.post("/v1/labels", openapi_extra=batch_of(LABEL))
+    async def log_labels(request: Request) -> Receipt:
+        """Store all of the batch or none. Of two labels for an id, that with the later t wins."""
+        return await to_thread.run_sync(store, "labels", await _read(request), limiter=writers)
+
+    return router
+
+
+async def _read(request: Request) -> bytearray:
+    # A page may post the other types to any origin without asking.
+    if request.headers.get("content-type", "").split(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "send the batch with 'Content-Type: application/json'")
+    too_large = f"the body is over {MAX_BODY_BYTES:,} bytes: send smaller batches"
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise HTTPException(413, too_large)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, too_large)
+    return body
+
+
+def _parse(body: bytearray) -> list[Any]:
+    try:
+        rows = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the body is not a JSON array of objects: {error}") from None
+    if not isinstance(rows, list):
+        raise ValueError("the body is not a JSON array: put even a single row in [ ]")
+    if len(rows) > MAX_BATCH_ROWS:
+        raise HTTPException(
+            413, f"the batch has {len(rows):,} rows: the limit is {MAX_BATCH_ROWS:,}"
+        )
+    return rows

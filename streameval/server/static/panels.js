@@ -1,0 +1,143 @@
+// Each panel of the dashboard, drawn from the data of dashboard.py.
+
+import * as charts from "./charts.js";
+import { $, ago, count, duration, figure, html, metric, moment, name, percent, plural, put, seconds, when } from "./text.js";
+
+export const METRICS = { roc_auc: "ROC AUC", precision: "Precision", recall: "Recall", f1: "F1" };
+const WORST = 6;
+const MOST_ALERTS = 100;
+
+export const sliceKey = (tag, value) => `${tag}:${value}`;
+const sliceOf = (alert) => alert.slice && sliceKey(...Object.entries(alert.slice)[0]);
+const blank = (text) => html("p", { class: "blank" }, text);
+
+export function alerts({ alerts, rules, judged, models }, choose) {
+  const firing = alerts.filter((alert) => alert.state === "firing").length;
+  const [kind, title, note] = firing ? ["bad", `${plural(firing, "alert")} firing`, ""]
+    : !rules.length ? ["", "No alert rules.", "Add some with --alert or --config."]
+    : !judged ? ["", "Too little data for alerts so far.", `Watching: ${rules.join(", ")}.`]
+    : ["good", "No alerts firing.", `Watching: ${rules.join(", ")}.`];
+  const item = (alert) => {
+    const about = [models.length > 1 && alert.model, alert.slice && Object.entries(alert.slice)[0].join(" = ")];
+    const onclick = () => choose({ where: sliceOf(alert), ...(alert.model && { model: alert.model }) });
+    const t = seconds(alert.resolved ?? alert.since);
+    return html("li", { class: alert.state },
+      html("span", { class: "state" }, alert.resolved ? "Resolved" : "Firing"),
+      html("span", {}, name(alert.rule), " · ",
+        html("button", { class: "link", onclick }, name(about.filter(Boolean).join(", ") || "all traffic"))),
+      html("span", { class: "message faint" }, alert.message),
+      html("time", { class: "faint", title: `${moment(t)} UTC` }, `${alert.resolved ? "ended" : "began"} ${ago(t)}`));
+  };
+  const scrolled = $("alerts").querySelector("ul")?.scrollTop ?? 0;
+  put($("alerts"), html("div", { class: `banner ${kind}` },
+    html("strong", {}, title), " ", html("span", { class: "faint" }, note),
+    alerts.length > 0 && html("ul", {}, alerts.slice(0, MOST_ALERTS).map(item))));
+  $("alerts").querySelector("ul")?.scrollTo(0, scrolled);
+  document.title = firing ? `(${firing}) firing · streameval` : "streameval";
+}
+
+export function scope({ total, every, model }) {
+  const held = model.counted_until
+    ? ` Metrics end at ${moment(seconds(model.counted_until))}: later predictions are still waiting for labels.` : "";
+  put($("scope"), `${plural(total.predictions, "prediction")}, ${count(total.n)} evaluated; the newest came `,
+    `${ago(seconds(model.newest))}. A point for every ${duration(every)}, with 95% intervals. Times are UTC.${held}`);
+}
+
+let pointedAt = null; // the start of the row under the pointer, which outlasts a refresh
+
+export function metrics({ history, total, alerts, model }, where) {
+  const spells = alerts
+    .filter((alert) => [null, model.name].includes(alert.model) && (!where || sliceOf(alert) === where))
+    .map((alert) => [seconds(alert.since), alert.resolved ? seconds(alert.resolved) : Infinity]);
+  const cards = Object.entries(METRICS).map(([key, title]) => {
+    const [label, reading, box] = [html("p"), html("p", { class: "reading" }), html("div")];
+    const head = html("div", { class: "head" }, html("h2", {}, title), label);
+    return { key, title, label, reading, box, card: html("section", { class: "card", id: key }, head, reading, box) };
+  });
+  const point = (row) => {
+    pointedAt = row?.start;
+    for (const { key, label, reading, mark } of cards) {
+      const { [key]: value, [`${key}_low`]: low, [`${key}_high`]: high, n } = row ?? total;
+      const note = value == null ? (n ? "undefined" : "no labels") : low == null ? "" : `${metric(low)} – ${metric(high)}`;
+      put(label, row ? when(seconds(row.start), charts.length(row)) : "whole period");
+      put(reading, html("span", { class: "big" }, metric(value)), html("span", { class: "faint" }, note));
+      mark?.(row);
+    }
+  };
+  $("metrics").replaceChildren(...cards.map(({ card }) => card));
+  $("metrics").onpointerleave = () => point(null);
+  for (const card of history.length ? cards : []) {
+    card.mark = charts.overTime(card.box, `${card.title} over time`, history, card.key, merged(spells), point);
+  }
+  point(history.find((row) => row.start === pointedAt));
+}
+
+function merged(spells) {
+  const apart = [];
+  for (const [from, to] of spells.toSorted((a, b) => a[0] - b[0])) {
+    if (apart.length && from <= apart.at(-1)[1]) apart.at(-1)[1] = Math.max(apart.at(-1)[1], to);
+    else apart.push([from, to]);
+  }
+  return apart;
+}
+
+export function scores({ scores, threshold, history }) {
+  const { reference, n } = scores;
+  if (n) charts.histogram($("histogram"), scores, threshold);
+  else put($("histogram"), blank("No predictions lately."));
+  put($("legend"),
+    html("span", { class: "key now" }, `since ${when(scores.since, history.length ? charts.length(history[0]) : 3600)}`),
+    reference?.n > 0 && html("span", { class: "key then" }, "reference"));
+  put($("drift"), figure("Flagged", percent(scores.flag_rate)), reference?.n
+    ? [figure("In the reference", percent(reference.flag_rate)), figure("PSI", metric(scores.psi)), figure("KS", metric(scores.ks))]
+    : figure("Reference", reference ? "has no predictions" : "none: set --reference"));
+}
+
+export function slices({ slices, slice_by, alerts, model, total }, key, where, choose) {
+  // By the top of the interval, so that a small slice does not lead the list by bad luck.
+  const [low, high] = ["low", "high"].map((side) => (row) => row[`${key}_${side}`]);
+  const ranked = slices.filter((row) => high(row) != null).sort((a, b) => high(a) - high(b));
+  const shown = ranked.slice(0, WORST);
+  if (!shown.length) {
+    const why = slice_by.length ? "No slice has enough labels in this period yet."
+      : "This file keeps no slices. Create one with --slice-by TAG to compare countries, devices and so on.";
+    return put($("slices"), blank(why));
+  }
+  const overall = where ? null : total[key];
+  const reach = [...shown.flatMap((row) => [low(row), high(row)]), overall ?? shown[0][key]];
+  const [least, most] = [Math.min(...reach), Math.max(...reach)];
+  const size = (gap) => `${((100 * gap) / (most - least || 1)).toFixed(1)}%`;
+  const firing = alerts.filter((alert) => alert.state === "firing" && alert.model === model.name).map(sliceOf);
+  const line = (row) => {
+    const own = sliceKey(row.tag, row.value);
+    return html("tr", { class: firing.includes(own) ? "firing" : "" },
+      html("td", {}, html("button", { class: "link", onclick: () => choose({ where: own }) }, name(row.tag), " = ", name(row.value))),
+      html("td", { class: "extra" }, count(row.n)),
+      html("td", { class: "extra" }, percent(row.coverage)),
+      html("td", { class: "value" }, metric(row[key])),
+      html("td", { class: "range", title: `${metric(low(row))} – ${metric(high(row))}` }, html("div", {},
+        overall != null && html("u", { "--from": size(overall - least) }),
+        html("i", { "--from": size(low(row) - least), "--size": size(high(row) - low(row)) }),
+        html("b", { "--from": size(row[key] - least) }))));
+  };
+  const titles = [["Slice"], ["Evaluated", "extra"], ["Labelled", "extra"], [METRICS[key]], ["95% interval"]];
+  put($("slices"),
+    html("table", {},
+      html("thead", {}, html("tr", {}, titles.map(([title, kind = ""]) => html("th", { class: kind }, title)))),
+      html("tbody", {}, shown.map(line))),
+    html("p", { class: "note" }, `${shown.length} of ${count(slices.length)}, by the top of the interval.`,
+      overall != null && " The line marks all traffic."));
+}
+
+export function coverage({ history, total, model, status }) {
+  if (history.length) charts.volume($("volume"), history);
+  else put($("volume"), blank("No predictions in this period."));
+  put($("coverage"), html("span", { class: "key now" }, `${percent(total.coverage)} labelled`),
+    html("span", { class: "key" }, "no label"));
+  const lost = { "Too late": status.too_late, "In refused batches": status.refused, Dropped: status.dropped };
+  put($("counts"),
+    figure("Pending", count(model.pending)),
+    model.counted_until ? figure("Given the default", count(model.defaulted)) : figure("Never labelled", count(model.expired)),
+    figure("Labels unmatched", count(status.labels_waiting)),
+    Object.entries(lost).map(([title, n]) => n > 0 && figure(title, count(n), "warn")));
+}
