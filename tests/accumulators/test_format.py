@@ -18,7 +18,7 @@ GOLDEN = Path(__file__).parents[1] / "golden"
 def golden_samples():
     """A weighted stream that gets rounded, and then crowds a bin."""
     steps = np.arange(6000)
-    scores = np.where(steps < 4000, steps * 617 % 2003 / 2003, 0.3701 + steps % 50 / 1e9)
+    scores = np.where(steps < 4000, steps * 617 % 3001 / 3001, 0.3701 + steps % 50 / 1e9)
     return np.where(steps * 7 % 10 < scores * 10, "yes", "no"), scores, steps % 4 / 2 + 0.5
 
 
