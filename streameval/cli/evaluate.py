@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import typer
@@ -42,8 +43,7 @@ def _read(
             for path in paths:
                 log, state = task.open(path, encoding, identify=identify), task.new_state()
                 progress.follow(log, state, total)
-                for batch in log:
-                    task.update(state, batch, log.name)
+                _count(log, task, state)
                 key = _identity(path, log, state)
                 if key in inputs:
                     repeats.append(log.name)
@@ -59,6 +59,22 @@ def _read(
         raise typer.Exit(130) from None
     options, source = task.options(), _source(paths)
     return Result.of(total, options, shard_id, source, inputs, skipped), repeats
+
+
+def _count(log: PredictionLog, task: Task, state: Any) -> None:
+    """Count each batch on a second thread while the next is being parsed."""
+    if log.source.size is None:  # A pipe may stall, which must not hold back a refusal.
+        for batch in log:
+            task.update(state, batch, log.name)
+        return
+    with ThreadPoolExecutor(1) as counter:
+        counting = counter.submit(lambda: None)
+        try:
+            for batch in log:
+                counting.result()
+                counting = counter.submit(task.update, state, batch, log.name)
+        finally:
+            counting.result()  # Its fault is on an earlier row than any that the reader found.
 
 
 def _source(paths: Sequence[str]) -> str:

@@ -148,6 +148,8 @@ def _parse(
                 column_types=dict.fromkeys(wanted or titles, pa.string()),
                 include_columns=wanted,
                 check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=bool(wanted),
             ),
         )
 

@@ -108,8 +108,9 @@ class NumberColumn:
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             return _without_nulls(cells.cast(pa.float64(), safe=False))
         text = cells.cast(pa.string())
+        plain = _swap_marks(text) if self._mark == "," else text
         # Arrow is slow to refuse a whole column, so try a little of it first.
-        if self._mark != "," and _parse(text[:16]) is not None and (numbers := _parse(text)):
+        if _parse(plain[:16]) is not None and (numbers := _parse(plain)) is not None:
             if self._mark is None and pc.any(pc.match_substring(text, ".")).as_py():
                 self._mark = "."
             return _without_nulls(numbers)
@@ -164,6 +165,13 @@ class NumberColumn:
 
     def _error(self, text: pa.Array, rows: NDArray[np.int64], at: int, reason: str) -> InputError:
         return InputError(f"{quote(text[at].as_py())} {reason}", int(rows[at]), self._name)
+
+
+def _swap_marks(text: pa.Array) -> pa.Array:
+    """Commas as points and points as commas, many times faster than replacing cell by cell."""
+    *layout, data = text.buffers()
+    swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(text.type, len(text), [*layout, swapped], offset=text.offset)
 
 
 def _count(text: pa.Array, pattern: str) -> int:

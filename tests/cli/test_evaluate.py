@@ -191,6 +191,24 @@ def test_a_refusal_names_the_cause_and_writes_nothing(cli, row, options, message
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"log.csv": text}
 
 
+def test_advice_is_put_in_terms_of_options(cli):
+    write_csv("log.csv", label=[0, 1, 2], score=[0, 5, 9], other=[0, 0, 0])
+    advice = "give a --score for each class\n"
+    assert cli("evaluate", "log.csv", *COLUMNS).refusal.endswith(advice)
+    two = "--score", "0=score", "--score", "1=other"
+    assert cli("evaluate", "log.csv", "--label", "label", *two).refusal.endswith(advice)
+    assert "and --pos-label 'a'" in cli("evaluate", "log.csv", *COLUMNS, "--pos-label=a").refusal
+    write_csv("log.csv", label=[0, 1], score=[0, 5])
+    assert "--threshold must be given" in cli("evaluate", "log.csv", *COLUMNS).out
+    assert "use --json" in cli("evaluate", "log.csv", *COLUMNS, "--by", "label").out
+
+
+def test_the_first_fault_is_the_one_reported(cli, monkeypatch):
+    monkeypatch.setattr("streameval.readers.source.BLOCK_BYTES", 12)
+    write_csv("log.csv", label=[0, 1, 2, 1, 1], score=[0.1, 0.2, 0.3, 0.4, "x"])
+    assert "row 4, column 'label'" in cli("evaluate", "log.csv", *COLUMNS).refusal
+
+
 def test_text_labels_ask_for_the_option(cli):
     write_csv("log.csv", label=["No", "Yes"], score=[0.1, 0.9])
     assert cli("evaluate", "log.csv", *COLUMNS).refusal.endswith("positive with --pos-label\n")
