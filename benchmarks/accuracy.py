@@ -114,7 +114,7 @@ def calibration_tail(streams=300, size=100_000):
         found.append(abs(evaluated(*samples).ece() - exact_values(*samples)["ECE"]))
     over = sum(error > TARGETS["ECE"][0] for error in found)
     print(
-        f"\nECE over {streams} calibrated streams of {size:,}: median error {np.median(found):.0e}, "
+        f"\nECE of {streams} calibrated streams of {size:,}: median error {np.median(found):.0e}, "
         f"worst {max(found):.1e}, {over} over the target."
     )
 

@@ -20,6 +20,10 @@ import streameval as se
 NAMES = np.array(["ok", "fraud"])
 
 
+def loops(n):
+    return max(1, 60_000 // n)
+
+
 def shapes(n):
     """Streams that no other benchmark is tuned on."""
     rng = np.random.default_rng(n)
@@ -57,7 +61,7 @@ def live(work, columns, every=None, positive=None):
         "river, decimals=3": job(lambda: river.ROCAUC(pos_val=theirs, decimals=3), "get"),
     }
     ours = job(lambda: se.BinaryEvaluator(pos_label=positive), "roc_auc")
-    compare(work, ours, peers, 2, len(rows), repeat=3 if len(rows) > 10_000 else 15)
+    compare(work, ours, peers, 2, len(rows), loops=loops(len(rows)))
 
 
 def single():
@@ -96,7 +100,7 @@ def batch(work, y, s, w=None, positive=None, as_bool=lambda y: y):
     peers = {"rapidstats": lambda: rapid.roc_auc(plain(as_bool(y)), plain(s), w)}
     if len(y) <= 10_000:
         peers["scikit-learn"] = lambda: sk.roc_auc_score(as_bool(y), s, sample_weight=w)
-    compare(work, ours, peers, 2, len(y), repeat=3 if len(y) > 10_000 else 15)
+    compare(work, ours, peers, 2, len(y), loops=loops(len(y)))
 
 
 def batches():
@@ -151,7 +155,14 @@ def reads():
                 name: on_arrays,
                 "torchmetrics": on_tensors and (lambda: on_tensors(preds, target)),
             }
-            compare(f"`{read}`", ours, {name: job for name, job in jobs.items() if job}, 2, n, 5)
+            compare(
+                f"`{read}`",
+                ours,
+                {name: job for name, job in jobs.items() if job},
+                2,
+                n,
+                loops=loops(n),
+            )
 
 
 def growth():

@@ -44,9 +44,13 @@ def versus(work, ours, peers, target, per=1):
     _row(work, duration(ours / per), peer, f"{ratio:.1f}×", f"{target}×", ratio >= target)
 
 
-def compare(work, ours, peers, target, per=1, repeat=3):
-    """Race the job `ours` against `peers`, a dict of jobs by name, and print the row."""
-    mine, *theirs = race(ours, *peers.values(), repeat=repeat)
+def compare(work, ours, peers, target, per=1, repeat=3, loops=1):
+    """Race the job `ours` against `peers`, a dict of jobs by name, and print the row.
+
+    Give a very short job several `loops`, or it is timed with a cold cache.
+    """
+    jobs = [lambda job=job: [job() for _ in range(loops)] for job in (ours, *peers.values())]
+    mine, *theirs = (seconds / loops for seconds in race(*jobs, repeat=repeat))
     versus(work, mine, dict(zip(peers, theirs, strict=True)), target, per)
 
 

@@ -51,10 +51,13 @@ def test_docstrings(name):
 
 
 def test_the_library_loads_nothing_heavier_than_numpy(tmp_path):
-    program = (
-        "import sys; before = set(sys.modules); import streameval as se; print(se.BinaryEvaluator())\n"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
-    )
+    program = """
+import sys
+before = set(sys.modules)
+import streameval as se
+print(se.BinaryEvaluator())
+print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+"""
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     loaded = {name for name in output.splitlines()[-1].split() if "cython" not in name}
     assert loaded <= {"streameval", "numpy", "sortedcontainers", "_cyutility"}

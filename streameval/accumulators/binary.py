@@ -95,8 +95,8 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         self._add_one(*check_sample(labels, y_true, y_pred, w))
         self._learn(labels.negative)
 
-    def _make_room(self) -> None:
-        roomier = self._bins.with_room()
+    def _make_room(self, coming: int) -> None:
+        roomier = self._bins.with_room(coming)
         if roomier is not self._bins:
             self._use(roomier)
         elif self._pairs is not None:

@@ -18,7 +18,7 @@ class Reading(NamedTuple):
 
     changes: int
     table: ScoreTable
-    bounds: tuple[float, float]
+    bounds: tuple[float, float] | None
     has_nests: bool
 
 
@@ -28,15 +28,16 @@ class BinaryReads(Tally, CountMetrics[float]):
     __slots__ = ("_reading",)
     _reading: Reading | None
 
-    def _read(self) -> Reading:
+    def _read(self, with_bounds: bool = False) -> Reading:
         with self._guard:
-            if self._reading is None or self._reading.changes != self._changes:
+            last = self._reading
+            if last is None or last.changes != self._changes or (with_bounds and not last.bounds):
                 _, table = self._bins.table()
                 nests = find_nests(table)
-                self._reading = Reading(
-                    self._changes, spread(table, nests), auc_bounds(table, nests), len(nests.at) > 0
-                )
-            return self._reading
+                bounds = auc_bounds(table, nests) if with_bounds else None
+                last = Reading(self._changes, spread(table, nests), bounds, len(nests.at) > 0)
+                self._reading = last
+            return last
 
     @property
     def n(self) -> int:
@@ -88,7 +89,9 @@ class BinaryReads(Tally, CountMetrics[float]):
 
     def roc_auc_bounds(self) -> tuple[float, float]:
         """Limits that always contain the AUC of the unrounded scores. See also `interval`."""
-        return self._read().bounds
+        bounds = self._read(with_bounds=True).bounds
+        assert bounds
+        return bounds
 
     def precision_recall_curve(self) -> tuple[Floats, Floats, Floats]:
         """``(precision, recall, thresholds)`` by rising threshold, ending at a recall of 0."""

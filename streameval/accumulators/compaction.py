@@ -7,7 +7,6 @@ import numpy as np
 
 from streameval.accumulators.kernel.bins import MIN_CROWD, Bins
 from streameval.accumulators.table import Table, concatenate
-from streameval.metrics.scores import Ints
 
 MAX_DROPPED = 51  # One more and a bin would straddle a power of two.
 
@@ -24,15 +23,8 @@ class Level(NamedTuple):
 def fit(table: Table, bins: Bins, budget: int, at_least: int) -> Level:
     """Round by the fewest bits that leave `budget` entries, apart from those in crowded bins."""
 
-    def rounded(dropped: int) -> tuple[Ints, Ints, np.ndarray]:
-        keys, halves = table.keys.copy(), table.halves.copy()
-        bins.round_entries(keys.data, halves.data, dropped)
-        first = np.ones(len(keys), bool)
-        first[1:] = (keys[1:] != keys[:-1]) | (halves[1:] != halves[:-1])
-        return keys, halves, first
-
     def fits(dropped: int) -> bool:
-        return bool(np.count_nonzero(rounded(dropped)[2]) <= budget)
+        return bins.count_rounded(table.keys.data, table.halves.data, dropped) <= budget
 
     dropped = at_least
     if len(table.keys) > budget:
@@ -41,10 +33,15 @@ def fit(table: Table, bins: Bins, budget: int, at_least: int) -> Level:
         dropped = next((bits for bits in near if fits(bits)), 0) or bisect_left(
             range(MAX_DROPPED), True, lo=at_least, key=fits
         )
-    keys, halves, first = rounded(dropped)
-    group = first.cumsum() - 1
+    keys, halves = table.keys.copy(), table.halves.copy()
+    bins.round_entries(keys.data, halves.data, dropped)
+    first = np.ones(len(keys), bool)
+    first[1:] = (keys[1:] != keys[:-1]) | (halves[1:] != halves[:-1])
     starts = first.nonzero()[0]
-    mass = np.array([np.bincount(group, row) for row in table.mass], np.float64)
+    group = first.astype(np.intp).cumsum() - 1
+    mass = np.empty((4, len(starts)))
+    for sums, row in zip(mass, table.mass, strict=True):
+        sums[:] = np.bincount(group, row)
     merged = Table(keys[starts], halves[starts], mass)
 
     limit = bins.crowd_share * np.array(bins.totals)[:, None]

@@ -52,11 +52,13 @@ class Histogram(Bins):
         rows = self.rows().sorted()
         return (0, rows) if self.exact else settle(rows, self)
 
-    def with_room(self) -> "Histogram":
+    def with_room(self, coming: int) -> "Histogram":
+        """Room for a row at least, when up to `coming` samples are about to be added."""
         mostly_reverted = self.used > 2 * self.held + 1024
         if self.used >= self.limit or mostly_reverted:
             return self._compacted()
-        self.reserve(self._capacity_for(2 * self.used if self.used < 4096 else self.used))
+        expected = min(max(self.used, (self.used + coming) // 2), 16 * self.used, self.limit - 1)
+        self.reserve(self._capacity_for(expected))
         return self
 
     def _compacted(self) -> "Histogram":

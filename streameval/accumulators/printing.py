@@ -58,7 +58,8 @@ def as_html(heading: str, blocks: Sequence[Block], notes: Sequence[str] = ()) ->
 
     tables = "".join(f"<table>{''.join(map(row, block))}</table>" for block in blocks)
     return (
-        f"<div><p><strong>{html.escape(heading)}</strong></p>"
+        '<div class="tex2jax_ignore mathjax_ignore">'  # Or a notebook reads "$5-$10" as a formula.
+        f"<p><strong>{html.escape(heading)}</strong></p>"
         f'<div style="display:flex;flex-wrap:wrap;gap:2em;align-items:start">{tables}</div>'
         + "".join(f"<p><small>{html.escape(note)}</small></p>" for note in notes)
         + "</div>"

@@ -41,6 +41,7 @@ def or_none(value: float) -> float | None:
 
 
 def summarize(ev: Any, *, are_probabilities: bool) -> dict[str, Any]:
+    bounds = ev.roc_auc_bounds()  # First, since it leaves the table that the rest are read from.
     n, positives, counts = ev.n, ev.positives, ev.confusion()
     values = {name: or_none(getattr(ev, name)()) for name in METRICS}
     met = {
@@ -63,6 +64,6 @@ def summarize(ev: Any, *, are_probabilities: bool) -> dict[str, Any]:
         "threshold": or_none(counts.threshold),
         "confusion": {name: or_none(value) for name, value in asdict(counts).items()},
         **values,
-        "roc_auc_bounds": [or_none(bound) for bound in ev.roc_auc_bounds()],
+        "roc_auc_bounds": [or_none(bound) for bound in bounds],
         "undefined": {name: reason(name) for name, value in values.items() if value is None},
     }

@@ -40,6 +40,12 @@ cdef class Bins:
     @cython.locals(index=Py_ssize_t, half=int64_t)
     cpdef round_entries(self, int64_t[::1] keys, int64_t[::1] halves, int64_t dropped)
 
+    @cython.locals(
+        index=Py_ssize_t, count=int64_t, key=int64_t, half=int64_t,
+        last_key=int64_t, last_half=int64_t,
+    )
+    cpdef int64_t count_rounded(self, const int64_t[::1] keys, const int64_t[::1] halves, int64_t dropped)
+
     @cython.locals(mixed=uint64_t, slot=int64_t, row=int64_t)
     cdef inline int64_t _slot(self, int64_t key, int64_t half) noexcept
 

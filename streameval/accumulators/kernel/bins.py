@@ -108,6 +108,16 @@ class Bins:
             keys[index] = self._middle(keys[index], half)
             halves[index] = half
 
+    def count_rounded(self, keys: Any, halves: Any, dropped: int) -> int:
+        """How many distinct entries `round_entries` would leave of these, which are in order."""
+        count, last_key, last_half = 0, 0, -1
+        for index in range(len(keys)):
+            half = max(self._half(keys[index], dropped), halves[index])
+            key = self._middle(keys[index], half)
+            count += (key != last_key) | (half != last_half)
+            last_key, last_half = key, half
+        return count
+
     def _slot(self, key: int, half: int) -> int:
         """The slot that holds an entry's row, or the free slot where it belongs."""
         mixed = key ^ (key >> 32)

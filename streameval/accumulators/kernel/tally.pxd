@@ -9,9 +9,10 @@ cdef bint _COMPILED
 cdef double _MAX_WEIGHT, _LOWEST, _HIGHEST, _NAN
 cdef frozenset _NUMBERS
 cdef tuple _INTS
-cdef object _ARRAY, _FLOAT64
+cdef object _ARRAY, _NUMPY_BOOL, _NUMPY_TRUE, _FLOAT64
 cdef Py_ssize_t _CHUNK, _FEW
 
+cdef bint _is_lone_tensor(object value) except -1
 cdef double _number(object value) except? -1.0
 
 cdef list _few(object column)
@@ -34,6 +35,7 @@ cdef class Tally:
     cdef public int64_t[4] _samples
     cdef public double[4] _weights, _squares
 
+    @cython.locals(side=int64_t)
     cdef inline int64_t _side_of(self, object y_true) except -2
 
     cdef inline double _score_of(self, object y_pred) except? -1.0
@@ -60,7 +62,7 @@ cdef class Tally:
     )
     cdef inline bint _try_small_batch(self, object y_true, object y_pred, object w) except -1
 
-    @cython.locals(index=Py_ssize_t)
+    @cython.locals(index=Py_ssize_t, weight=double)
     cdef _add_rows(self, const uint8_t[:] sides, const double[:] scores, const double[:] weights)
 
     @cython.locals(row=int64_t)

@@ -21,8 +21,14 @@ _FLOAT64 = np.dtype(np.float64)
 _CHUNK = 1 << 16  # Rows converted to float64 at a time: few enough to stay in the cache.
 _FEW = 128
 _ARRAY = np.ndarray
+_NUMPY_BOOL = np.bool_
+_NUMPY_TRUE = np.True_
 _INTS = (0, 1)
 _NUMBERS = frozenset({int, bool, np.float64, np.float32, np.float16, np.int64, np.int32})
+
+
+def _is_lone_tensor(value: Any) -> bool:
+    return hasattr(value, "numel") and value.numel() == 1
 
 
 def _number(value: Any) -> float:
@@ -34,7 +40,7 @@ def _number(value: Any) -> float:
             return float(value)
         except OverflowError:
             pass
-    return _NAN
+    return _number(value.item()) if _is_lone_tensor(value) else _NAN
 
 
 def _floats(column: Any) -> Any:
@@ -102,12 +108,16 @@ class Tally:
 
     def _side_of(self, y_true: Any) -> int:
         """1 for the positive label, 0 for the negative one, -1 for anything not yet checked."""
-        if type(y_true) is bool:  # As an int it is found by identity, which is quicker.
+        # These are found much sooner as ints.
+        if type(y_true) is bool:
             y_true = _INTS[y_true is True]
+        elif type(y_true) is _NUMPY_BOOL:
+            y_true = _INTS[y_true is _NUMPY_TRUE]
         try:
-            return self._sides.get(y_true, -1)
+            side: int = self._sides.get(y_true, -1)
         except TypeError:
             return -1
+        return self._side_of(y_true.item()) if side < 0 and _is_lone_tensor(y_true) else side
 
     def _score_of(self, y_pred: Any) -> float:
         """The score, or NaN for anything not yet checked."""
@@ -163,7 +173,7 @@ class Tally:
         """Count a checked sample. The caller holds the guard."""
         if weight:
             if self._bins.room == 0:
-                self._make_room()
+                self._make_room(1)
             self._count(side, score, weight)
 
     def _add_one(self, side: int, score: float, weight: float) -> None:
@@ -217,7 +227,11 @@ class Tally:
 
     def _add_rows(self, sides: Any, scores: Any, weights: Any) -> None:
         for index in range(len(scores)):
-            self._add(sides[index] != 0, scores[index], 1.0 if weights is None else weights[index])
+            weight = 1.0 if weights is None else weights[index]
+            if weight:
+                if self._bins.room == 0:
+                    self._make_room(len(scores) - index)
+                self._count(sides[index] != 0, scores[index], weight)
 
     def _find(self, side: int, score: float, weight: float) -> int:
         self._slack = max(self._slack, 1e-12 * self._bins.totals[side])
@@ -321,5 +335,5 @@ class Tally:
     def _recount_cells(self) -> None:
         raise NotImplementedError
 
-    def _make_room(self) -> None:
+    def _make_room(self, coming: int) -> None:
         raise NotImplementedError
