@@ -67,7 +67,7 @@ def settle(table: Table, bins: Bins) -> tuple[int, Table]:
 
 
 def compact(table: Table, bins: Bins) -> list[Level]:
-    """Fit the table, then what is inside its crowded bins, and so on, into a quarter as many entries.
+    """Fit the table; then fit what is inside its crowded bins into a quarter as much, and so on.
 
     Each level has few crowded bins beside its budget, so the next one drops fewer bits. The last
     level's `inside` is empty, and the `settled` tables together hold every sample.
