@@ -1,0 +1,90 @@
+"""A report as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import io
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jinja2
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from streameval.accumulators import BinaryEvaluator, Grouped, MulticlassEvaluator, printing
+from streameval.accumulators.class_printing import name_of
+from streameval.report import confusion, curves, distribution, tables
+from streameval.report.states import current, overall
+
+_STYLE = {
+    "svg.fonttype": "none",  # The browser sets the text, so it has every alphabet.
+    "svg.hashsalt": "streameval",  # Equal states give equal pages.
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "axes.titlesize": 11,
+    "axes.edgecolor": "0.6",
+    "xtick.color": "0.35",
+    "ytick.color": "0.35",
+}
+_STYLE_LOCK = threading.Lock()  # Matplotlib's style is global.
+
+
+def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = ()) -> str:
+    """The page for any state, with `notes` under its title. All text is escaped."""
+    shown = current(state).copy()  # The tables and plots then agree, whatever other threads do.
+    ev = overall(shown)
+    summary = ev.summary()
+    binary = isinstance(ev, BinaryEvaluator)
+    few = binary or len(ev.classes) <= confusion.MAX_COUNTED
+    plots: dict[str, Callable[..., object]] = {}
+    if summary.get("roc_auc") is not None:
+        plots["ROC curve"] = curves.plot_roc
+    if summary.get("average_precision") is not None:
+        plots["Precision-recall curve"] = curves.plot_precision_recall
+    if summary.get("log_loss") is not None:
+        plots["Calibration"] = curves.plot_calibration
+    if ev.n and isinstance(ev, BinaryEvaluator | MulticlassEvaluator):
+        plots["Scores by class"] = distribution.plot_scores
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("streameval.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": printing.count,
+        "figure": printing.figure,
+        "name": name_of,
+        "percent": confusion.percent,
+        "heading": tables.heading,
+    }
+    return environment.get_template("page.html").render(
+        title=title,
+        notes=notes,
+        summary=summary,
+        binary=binary,
+        recent=hasattr(state, "current"),
+        metrics=tables.metrics(ev, summary),
+        undefined=printing.undefined_notes(summary["undefined"]),
+        matrix=tables.matrix(ev) if few and summary["accuracy"] is not None else None,
+        matrix_picture=None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
+        pictures={name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},
+        segments=tables.segments(shown) if isinstance(shown, Grouped) else None,
+    )
+
+
+def _picture(plot: Callable[..., object], ev: Any, size: tuple[float, float]) -> str:
+    svg = io.BytesIO()
+    with _STYLE_LOCK, style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
+        )
+        figure = Figure(size, layout="constrained")
+        plot(ev, figure.subplots())
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

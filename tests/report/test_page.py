@@ -1,0 +1,132 @@
+import base64
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from browser import browser, page  # noqa: F401
+from shown import ODD_NAMES, STATES, binary, class_stream, confusion, grouped, multiclass, stream
+from sklearn import metrics
+
+import streameval as se
+from streameval.report.page import render
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def show(page, tmp_path):  # noqa: F811
+    """Open a state's page from a file, and check what must hold for every page."""
+
+    def open_page(state, **options):
+        path = tmp_path / "report.html"
+        path.write_text(render(state, **options), encoding="utf-8")
+        page.goto(path.as_uri())
+        assert [url for url in page.requests if not url.startswith("data:")] == [path.as_uri()]
+        assert page.problems == []
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert not {"nan", "None"} & set(page.inner_text("body").split())
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        return page
+
+    return open_page
+
+
+def rows(tab, section):
+    found = tab.locator(f"#{section} tbody tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
+    )
+    return {name: cells for name, *cells in found}
+
+
+def pictures(tab):
+    return tab.evaluate("[...document.images].map(image => image.alt)")
+
+
+def test_a_binary_page_has_the_right_figures(show):
+    y, scores = stream()
+    ev = binary(y, scores)
+    tab = show(ev, title="Night run", notes=["3 rows were skipped."])
+    assert tab.title() == tab.inner_text("h1") == "Night run"
+    assert "3 rows were skipped." in tab.inner_text("header")
+    assert tab.inner_text("#size").startswith(f"2,000 samples · {y.sum()} positive")
+    shown = rows(tab, "metrics")
+    assert shown["ROC AUC"] == [
+        f"{metrics.roc_auc_score(y, scores):.4f}",
+        "{:.4f} to {:.4f}".format(*ev.interval("roc_auc")),
+    ]
+    assert shown["Log loss"] == [f"{metrics.log_loss(y, scores):.4f}", ""]
+    counts = [[cell.split()[0] for cell in row] for row in rows(tab, "confusion").values()]
+    expected = metrics.confusion_matrix(y, scores >= 0.5, labels=[True, False])
+    assert counts == [[f"{cell:,}" for cell in row] for row in expected]
+    assert pictures(tab) == [
+        "ROC curve",
+        "Precision-recall curve",
+        "Calibration",
+        "Scores by class",
+    ]
+
+
+def test_segments_have_their_own_figures(show):
+    y, scores = stream()
+    shown = rows(show(grouped(se.BinaryEvaluator(), y, scores, ["DE", "FR"])), "segments")
+    for at, key in enumerate(["DE", "FR"]):
+        auc = metrics.roc_auc_score(y[at::2], scores[at::2])
+        assert shown[key][:3] == ["1,000", str(y[at::2].sum()), f"{auc:.4f}"]
+
+
+def test_classes_have_their_own_figures(show):
+    classes = ["cat", "dog", "fox"]
+    y, scores = class_stream(classes)
+    tab = show(multiclass(classes))
+    predicted = [classes[at] for at in scores.argmax(axis=1)]
+    expected = metrics.precision_recall_fscore_support(y, predicted)
+    for cells, *values, support in zip(rows(tab, "classes").values(), *expected, strict=True):
+        assert cells[:4] == [f"{support:,}", *(f"{value:.4f}" for value in values)]
+    auc = metrics.roc_auc_score(y, scores, multi_class="ovr")
+    assert rows(tab, "metrics")["ROC AUC (macro)"][0] == f"{auc:.4f}"
+
+
+def test_a_thousand_classes_get_a_picture_and_a_list_of_mistakes(show):
+    tab = show(confusion([*range(1000), 5, 5], [*range(1000), 700, 700]))
+    assert pictures(tab) == ["Confusion matrix"]
+    assert rows(tab, "mistakes") == {"5 → 700": ["2"]}
+    assert len(rows(tab, "classes")) == 1000
+
+
+def test_logits_get_what_is_defined_and_the_reason_for_the_rest(show):
+    tab = show(STATES["logits"]())
+    assert list(rows(tab, "metrics")) == ["ROC AUC", "Average precision", "KS"]
+    assert "a threshold must be named" in tab.inner_text("#confusion")
+    assert "Calibration" not in pictures(tab)
+
+
+def test_users_text_stays_text(show):
+    names = [*ODD_NAMES, "日本語", "{{ 7 * 7 }}", "x" * 500]
+    title = "</title><script>alert(1)</script>" + "y" * 200
+    state = grouped(se.MulticlassEvaluator(names), *class_stream(names), names)
+    tab = show(state, title=title, notes=["<b>bold</b>"])
+    assert tab.title() == tab.inner_text("h1") == title
+    assert "<b>bold</b>" in tab.inner_text("header")
+    assert tab.locator("script, header b, table img").count() == 0
+    printable = {name for name in names if name.isprintable() and len(name) < 60}
+    for section in "segments", "classes", "confusion":
+        assert printable < set(rows(tab, section))
+    svg = base64.b64decode(tab.get_attribute("img", "src").partition(",")[2])
+    legend = {text.partition(" (AUC")[0] for text in ElementTree.fromstring(svg).itertext()}
+    assert {"$5 to $10", "a&b", "日本語"} < legend
+
+
+@pytest.mark.parametrize("name", STATES)
+def test_every_state_has_a_page(show, name):
+    state = STATES[name]()
+    n = state.current().n if "window" in name else state.n
+    assert show(state).inner_text("#size").startswith(f"{n:,} sample")
+
+
+def test_the_page_depends_on_the_state_alone():
+    ev = binary([0, 1], [-2, 3])
+    plain = render(ev)
+    with matplotlib.rc_context({"axes.facecolor": "black", "svg.fonttype": "path"}):
+        assert render(ev.copy()) == plain
+        assert matplotlib.rcParams["axes.facecolor"] == "black"
