@@ -2,7 +2,6 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from streameval.accumulators.kernel cimport tally
-from streameval.accumulators.kernel.bins cimport Bins
 from streameval.accumulators.kernel.guard cimport Guard
 from streameval.accumulators.kernel.tally cimport Tally
 
@@ -43,7 +42,7 @@ cdef class ScoreLog(Log):
     cdef bint hide(self, int64_t row) except -1
 
     @cython.final
-    @cython.locals(cell=int64_t, bins=Bins, tied=double)
+    @cython.locals(cell=int64_t)
     cdef bint _left_a_trace(self, int64_t side, double score, double weight) noexcept
 
     @cython.locals(shows_negative=bint)

@@ -113,11 +113,7 @@ class ScoreLog(Log):
         """Whether what remains of a sum is so small that rounding may have eaten into it."""
         cell = 2 * side + (score >= self.counts._cut)
         self.heaviest[cell] = max(self.heaviest[cell], weight) if self.counts._samples[cell] else 0
-        if self.counts._weights[cell] < 1e-3 * self.heaviest[cell]:
-            return True
-        bins = self.counts._bins
-        tied: float = bins.floats[bins.slots[bins._slot(bins.key_of(score), 0)] + 4 + side]
-        return 0 < tied < 1e-6 * weight
+        return bool(self.counts._weights[cell] < 1e-3 * self.heaviest[cell])
 
     def finish(self) -> None:
         shows_negative = self.counts._samples[0] + self.counts._samples[1] > 0
