@@ -75,7 +75,7 @@ def _draw_counts(ax: Axes, classes: list[Any], matrix: Floats) -> None:
     letters = max(6 if roomy else 3, *map(len, texts.values()))
     size = min(12, 1.35 * _side(ax) / len(classes) / letters)
     for (row, column), text in texts.items():
-        share = shares[row, column]
+        share = shares.item(row, column)
         if roomy and share:
             text += f"\n{percent(share)}"
         color = "white" if share > 0.6 else "0.1" if share else "0.65"

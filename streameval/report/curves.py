@@ -122,7 +122,7 @@ def _calibration(ev: BinaryEvaluator, n_bins: int) -> tuple[np.ndarray, np.ndarr
     high = min(table.scores[weight.searchsorted(0.999 * weight[-1])], 1)
     zoom = next(zoom for zoom in _ZOOMS if high <= zoom)
     observed, predicted, weights = probability.calibration(table, round(n_bins / zoom))
-    starts = np.arange(min(predicted.searchsorted(zoom, "right") + 1, len(weights)))
+    starts = np.arange(min(int(predicted.searchsorted(zoom, "right")) + 1, len(weights)))
     totals = np.add.reduceat(weights, starts)
     observed, predicted = (
         np.add.reduceat(values * weights, starts) / totals for values in (observed, predicted)

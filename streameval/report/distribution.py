@@ -53,14 +53,15 @@ def plot_scores(state: Any, ax: Axes | None = None) -> Axes:
     edges = _edges(list(samples.values()), bars)
     for place, (scores, shares) in samples.items():
         heights = np.histogram(scores.clip(edges[0], edges[-1]), edges, weights=shares)[0]
-        style = {"edgecolor": f"C{place}", "facecolor": to_rgba(f"C{place}", 0.3 * binary)}
-        ax.stairs(heights, edges, fill=True, lw=1.2, label=literal(classes[place][0]), **style)
+        color, name = f"C{place}", literal(classes[place][0])
+        shade = to_rgba(color, 0.3 if binary else 0)
+        ax.stairs(heights, edges, fill=True, lw=1.2, edgecolor=color, facecolor=shade, label=name)
     ends = [end for scores, _ in samples.values() for end in scores[[0, -1]]]
     if min(ends) < edges[0] or max(ends) > edges[-1]:
         ax.set_xlabel(f"{x} (end bars include all beyond them)")
     threshold = ev.confusion().threshold if binary else math.nan
     if edges[0] <= threshold <= edges[-1]:
-        ax.axvline(threshold, **GUIDE | {"color": "0.4"}, label=f"threshold {threshold:g}")
+        ax.axvline(threshold, **GUIDE, label=f"threshold {threshold:g}")
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.locator_params("x", nbins=6)
     ax.margins(x=0.02, y=0.15)
@@ -84,7 +85,8 @@ def _edges(samples: list[Sample], bars: int) -> Floats:
         high = high if high <= bulk.max() + reach else bulk.max()
     size = max(abs(low), abs(high))
     if high - low <= max(1e-12 * size, 1 / _FAR):  # One score, as far as an axis can tell.
-        return low + (0.5 if size < 1 else size / 2) * np.linspace(-1, 1, bars + 1)
+        reach = max(size, 1) / 2
+        return np.linspace(low - reach, low + reach, bars + 1)
     # Scores of few decimals lie on a grid, and bars that span uneven parts of it look like a comb.
     step = np.diff(scores).min()
     if (high - low) / 1000 < step < (high - low) / bars * 1.001:

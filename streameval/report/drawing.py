@@ -10,7 +10,7 @@ from streameval.accumulators.class_printing import name_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": (0, (4, 3)), "linewidth": 1, "zorder": 1}
+GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": (0, (4, 3)), "linewidth": 1, "zorder": 1}
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (5, 4.6)) -> Axes:

@@ -47,7 +47,7 @@ def matrix(ev: Any) -> list[tuple[Any, list[tuple[float, float]]]]:
     return [(label, list(zip(cells, shares, strict=True))) for label, cells, shares in rows]
 
 
-def segments(grouped: Grouped) -> dict[str, Any]:
+def segments(grouped: Grouped[Any]) -> dict[str, Any]:
     """A row for each segment. Its first metric is also drawn, on a scale from `floor` to 1."""
     template = grouped.template()
     names = ["roc_auc"] * hasattr(template, "roc_auc") + ["accuracy", "precision", "recall", "f1"]
