@@ -147,7 +147,7 @@ class Task:
 
 
 def _as_key(value: Category) -> Category | None:
-    return None if value == "" else value
+    return None if value in ("", "nan") else value
 
 
 def _is_nan(value: Category) -> bool:

@@ -19,6 +19,7 @@ from streameval.readers.blocks import (
     quote,
 )
 
+KEY_SEARCH_LINES = 100_000  # A key that none of these has is taken for a wrong name.
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 
 
@@ -34,12 +35,12 @@ def read(
             count = text.count(b"\n")
             yield reader.quickly(text[:end], row, count) or reader.by_line(text[:end], row)
             row += count
+        if row > KEY_SEARCH_LINES:
+            reader.check_keys()
         rest = text[end:]
         if len(rest) > MAX_ROW_BYTES:
             raise InputError("the line is over 16 MB long: write one JSON object on each", row)
-    for name in names:
-        if name not in reader.keys:
-            raise no_such_column(name, list(reader.seen))
+    reader.check_keys()
 
 
 class _Reader:
@@ -51,6 +52,11 @@ class _Reader:
         self.seen: dict[str, None] = {}
         self.keys: dict[str, str] = {}
         self.types: dict[str, pa.DataType] = {}
+
+    def check_keys(self) -> None:
+        for name in self.names:
+            if name not in self.keys:
+                raise no_such_column(name, list(self.seen))
 
     def quickly(self, text: bytes, row: int, count: int) -> Block | None:
         if not self.types:
@@ -78,6 +84,8 @@ class _Reader:
                 value = record.get(self.keys.get(name, name))
                 if isinstance(value, list | dict):
                     raise InputError(f"{quote(json.dumps(value))} is not a single value", row, name)
+                if isinstance(value, bool) and name in self.numeric:
+                    value = int(value)
                 column.append(None if value is None else str(value))
         arrays = {name: pa.array(column, pa.string()) for name, column in cells.items()}
         return Block(arrays, np.array(rows, np.int64))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streameval.readers import delimited, source
+from streameval.readers import delimited, jsonlines, source
 from streameval.readers.blocks import InputError
 from streameval.readers.log import PredictionLog
 from streameval.readers.values import category
@@ -158,6 +158,12 @@ def test_a_stray_line_above_json_is_named(read, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
     with pytest.raises(InputError, match="row 1: '// today' is not one whole JSON object"):
         read("// today\n" + JSONL)
+
+
+def test_a_wrong_json_key_is_refused_early(read, monkeypatch):
+    monkeypatch.setattr(jsonlines, "KEY_SEARCH_LINES", 2)
+    with pytest.raises(InputError, match="no column 'label'"):
+        read(jsonl(*[{"y": 1, "score": 0.5}] * 3) + '{"y": ')
 
 
 def test_an_endless_row_is_refused(read, monkeypatch):
