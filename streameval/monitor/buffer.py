@@ -39,8 +39,8 @@ class Buffer(Generic[Event]):
         self,
         send: Callable[[list[Event]], object],
         *,
-        capacity: int = 250_000,
-        batch: int = 50_000,
+        capacity: int = 200_000,
+        batch: int = 25_000,
         interval: float = 0.2,
         patience: float = 0.0,
     ) -> None:

@@ -69,7 +69,7 @@ def _evaluate(db: Connection, settings: Settings, keys: list[int]) -> Iterator[t
         json.dumps(keys),
     ):
         series, start = split_node(key)
-        nodes, parts = Nodes(db, settings, thresholds[series.model]), [Node(key, changed, stale)]
+        nodes, parts = Nodes(db, settings, thresholds[series.model]), [Node(key, changed, stale, 0)]
         if series.rolled and stale:
             panes = series._replace(rolled=False)
             parts = nodes.between(panes, start * ROLLUP, (start + 1) * ROLLUP)

@@ -122,9 +122,9 @@ class Database:
         if self._writer is None:
             db = self._connect()
             _patiently(db, "PRAGMA synchronous = FULL")
-            # Room for the index pages that one batch of random ids touches.
-            db.execute("PRAGMA cache_size = -80000")
-            db.execute("PRAGMA wal_autocheckpoint = 16000")
+            # Room for the pages that one batch touches.
+            db.execute("PRAGMA cache_size = -40000")
+            db.execute("PRAGMA wal_autocheckpoint = 10000")
             db.execute(f"PRAGMA journal_size_limit = {256 << 20}")
             db.execute("PRAGMA temp_store = MEMORY")
             # Some builds zero freed pages by default, which doubles the writes of folding.

@@ -69,8 +69,9 @@ def retire(database: Database, first: int) -> None:
     """Remove whole, folded rollups before the pane `first`, keeping their totals."""
     with database.write() as db:
         for model, _ in catalog.read_models(db).values():
-            unfolded = f"SELECT min(start) FROM panes WHERE model = ? AND stage != {FOLDED}"
-            busy = scalar(db, unfolded, model)
+            # The highest id stays, or SQLite would use it again while the index still names it.
+            needed = f"stage != {FOLDED} OR id = (SELECT max(id) FROM panes)"
+            busy = scalar(db, f"SELECT min(start) FROM panes WHERE model = ? AND ({needed})", model)
             stop = (first if busy is None else min(first, busy)) // ROLLUP
             source = "FROM panes WHERE model = ?1 AND start < ?2"
             db.execute(

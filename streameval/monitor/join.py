@@ -9,19 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streameval.monitor import catalog
+from streameval.metrics.scores import Ints
+from streameval.monitor import catalog, index
 from streameval.monitor.database import AMONG, Connection, execute_rows
 from streameval.monitor.events import Label, Prediction
+from streameval.monitor.index import NO_LABEL
 from streameval.monitor.layout import OPEN, RECORD, ROLLUP, ROW_BITS, Records, Series, groups
 from streameval.monitor.settings import Settings
-
-Integers = NDArray[np.int64]
-
-_NO_LABEL = -(1 << 62)  # a mark older than any real one
-_WITH_LABELS = (
-    "FROM json_each(?) AS wanted CROSS JOIN predictions AS p ON p.id = wanted.value "
-    "LEFT JOIN labels USING (row)"
-)
 
 
 class Join:
@@ -41,7 +35,8 @@ class Join:
         if not events:
             return
         # zip(*events) would make an iterator for each event, and set off full garbage collections.
-        ids, scores, times, names, tags, weights = ([e[i] for e in events] for i in range(6))
+        columns: list[list[Any]] = [[event[i] for event in events] for i in range(6)]
+        ids, scores, times, names, tags, weights = columns
         known = catalog.add_models(self._db, dict.fromkeys(names, self._settings.threshold))
         models = np.array([known.get(name, 0) for name in names])
         t = np.array(times)
@@ -53,7 +48,8 @@ class Join:
             slices = {pairs: found[key] for pairs, key in values.items()}
             records["slice"] = list(map(slices.__getitem__, tags))
 
-        marks, stored = self._look_up(ids, models)
+        hashed = index.hashes(ids)
+        marks, stored = self._look_up(ids, hashed, models)
         self.counts["refused"] += int(np.count_nonzero(models == 0))
         fresh = (models > 0) & ~stored
         if len(set(ids)) < len(ids):
@@ -65,13 +61,14 @@ class Join:
         starts = (t // self._settings.step).astype(np.int64)
         rows = self._place(fresh, ids, models, starts, t, records)
         kept = rows > 0
+        index.add(self._db, hashed[kept], rows[kept])
         self.counts["too_late"] += int(np.count_nonzero(fresh & ~kept))
         self._count_traffic(models[kept], records["slice"][kept], t[kept])
         self._record(False, models[kept], starts[kept], records[kept])
         if self._settings.default_label is not None:
             self._record(True, models[kept], starts[kept], None)
 
-        early = kept & (marks != _NO_LABEL)
+        early = kept & (marks != NO_LABEL)
         if early.any():
             met = self._db.execute(
                 f"DELETE FROM waiting WHERE id {AMONG}",
@@ -85,25 +82,17 @@ class Join:
         if not events:
             return
         ids = list(dict.fromkeys([event[0] for event in events]))
-        wanted = json.dumps(ids)
-        *columns, data = self._db.execute(
-            f"SELECT group_concat(wanted.key), group_concat(row), "
-            f"group_concat(coalesce(mark, {_NO_LABEL})), group_concat(hex(record), '') "
-            f"{_WITH_LABELS}",
-            (wanted,),
-        ).fetchone()
-        keys, rows, old = map(_integers, columns)
-        records = np.frombuffer(bytes.fromhex(data or ""), RECORD)
+        keys, rows, _, old, records = index.find(self._db, ids, index.hashes(ids))
         models, starts, stages = self._describe_panes(rows >> ROW_BITS)
         live = stages == OPEN
         has_row, has_live_row = np.zeros((2, len(ids)), bool)
         has_row[keys], has_live_row[keys[live]] = True, True
 
-        before = self._waiting(wanted, len(ids))
+        before = self._waiting(ids)
         before[keys[live]] = old[live]
         closed = set(compress(ids, (has_row & ~has_live_row).tolist()))
         after = self._newest_marks(events, dict(zip(ids, before.tolist(), strict=True)), closed)
-        first = (before == _NO_LABEL) & (after != _NO_LABEL)
+        first = (before == NO_LABEL) & (after != NO_LABEL)
         self.counts["labels_matched"] += int(np.count_nonzero(first & has_row))
         self.counts["labels_waiting"] += int(np.count_nonzero(first & ~has_row))
 
@@ -117,7 +106,7 @@ class Join:
         marks = after[keys]
         changed = live & (marks != old)
         self._store_marks(rows[changed], marks[changed])
-        new = changed & (old == _NO_LABEL)
+        new = changed & (old == NO_LABEL)
         self._count_labels(*(a[new] for a in (rows, marks, models, starts, records)))
         flipped = changed & ~new & ((marks ^ old) & 1 == 1)
         self._record(True, models[flipped], starts[flipped], None)
@@ -151,41 +140,37 @@ class Join:
         )
         catalog.add_counters(self._db, {**self.counts, "tick": 1})
 
-    def _look_up(self, ids: Sequence[str], models: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+    def _look_up(
+        self, ids: Sequence[str], hashed: Ints, models: Ints
+    ) -> tuple[Ints, NDArray[np.bool_]]:
         """For each prediction, any label its id already has, and whether it is itself stored."""
-        wanted = json.dumps(ids)
-        columns = self._db.execute(
-            "SELECT group_concat(wanted.key), group_concat(model), "
-            f"group_concat(coalesce(mark, {_NO_LABEL})) {_WITH_LABELS}",
-            (wanted,),
-        ).fetchone()
-        keys, their_models, their_marks = map(_integers, columns)
-        marks = self._waiting(wanted, len(ids))
-        np.maximum.at(marks, keys, their_marks)
+        found = index.find(self._db, ids, hashed)
+        marks = self._waiting(ids)
+        np.maximum.at(marks, found.places, found.marks)
         stored = np.zeros(len(ids), bool)
-        stored[keys[their_models == models[keys]]] = True
+        stored[found.places[found.models == models[found.places]]] = True
         return marks, stored
 
-    def _waiting(self, wanted: str, count: int) -> Integers:
-        marks = np.full(count, _NO_LABEL)
+    def _waiting(self, ids: Sequence[str]) -> Ints:
+        marks = np.full(len(ids), NO_LABEL)
         if catalog.read_counter(self._db, "labels_waiting") + self.counts["labels_waiting"]:
             keys, found = self._db.execute(
                 "SELECT group_concat(wanted.key), group_concat(mark) FROM json_each(?) AS wanted "
                 "CROSS JOIN waiting ON waiting.id = wanted.value",
-                (wanted,),
+                (json.dumps(ids),),
             ).fetchone()
-            marks[_integers(keys)] = _integers(found)
+            marks[index.integers(keys)] = index.integers(found)
         return marks
 
     def _newest_marks(
         self, events: Sequence[Label], marks: dict[str, int], closed: set[str]
-    ) -> Integers:
+    ) -> Ints:
         """Apply labels in order. The newest wins; of two with one time, the later to arrive."""
         for id, label, t in events:
             mark, held = round(t * 1e6) * 2 + label, marks[id]
             if id in closed:
                 self.counts["too_late"] += 1
-            elif held == _NO_LABEL:
+            elif held == NO_LABEL:
                 marks[id] = mark
             elif mark >> 1 < held >> 1:
                 self.counts["duplicate"] += 1
@@ -198,11 +183,11 @@ class Join:
         self,
         fresh: NDArray[np.bool_],
         ids: Sequence[str],
-        models: Integers,
-        starts: Integers,
+        models: Ints,
+        starts: Ints,
         t: NDArray[np.float64],
         records: Records,
-    ) -> Integers:
+    ) -> Ints:
         """Store the fresh predictions and give their row numbers; 0 for any that is left out."""
         rows = np.zeros(len(ids), np.int64)
         horizon = catalog.read_clock(self._db, self._settings, self._now).horizon
@@ -244,19 +229,19 @@ class Join:
         )
         return rows
 
-    def _describe_panes(self, panes: Integers) -> Integers:
+    def _describe_panes(self, panes: Ints) -> Ints:
         """The model, start and stage of each, as three arrays."""
-        distinct, index = np.unique(panes, return_inverse=True)
+        distinct, places = np.unique(panes, return_inverse=True)
         found = catalog.select(
             self._db,
             "id, model, start, stage",
             f"panes WHERE id {AMONG}",
             json.dumps(distinct.tolist()),
         )
-        described: Integers = np.array(sorted(found), np.int64).reshape(-1, 4)[index, 1:].T
+        described: Ints = np.array(sorted(found), np.int64).reshape(-1, 4)[places, 1:].T
         return described
 
-    def _store_marks(self, rows: Integers, marks: Integers) -> None:
+    def _store_marks(self, rows: Ints, marks: Ints) -> None:
         if len(rows):
             order = np.argsort(rows)
             self._db.execute(
@@ -266,7 +251,7 @@ class Join:
             )
 
     def _count_labels(
-        self, rows: Integers, marks: Integers, models: Integers, starts: Integers, records: Records
+        self, rows: Ints, marks: Ints, models: Ints, starts: Ints, records: Records
     ) -> None:
         """Count rows that have just got their first label."""
         self._labelled.update((rows >> ROW_BITS).tolist())
@@ -276,7 +261,7 @@ class Join:
             True, models, starts, records if self._settings.default_label is None else None
         )
 
-    def _count_traffic(self, models: Integers, slices: NDArray[Any], t: NDArray[Any]) -> None:
+    def _count_traffic(self, models: Ints, slices: NDArray[Any], t: NDArray[Any]) -> None:
         execute_rows(
             self._db,
             "INSERT INTO traffic {rows} ON CONFLICT (model, slice) DO UPDATE SET "
@@ -288,9 +273,7 @@ class Join:
             ],
         )
 
-    def _record(
-        self, counted: bool, models: Integers, starts: Integers, records: Records | None
-    ) -> None:
+    def _record(self, counted: bool, models: Ints, starts: Ints, records: Records | None) -> None:
         """Add records to every node that covers them; with None, have those nodes recounted."""
         for model, own in groups(models):
             for rolled in (False, True):
@@ -302,7 +285,3 @@ class Join:
                             self._spoiled.add(node)
                         else:
                             self._tails[node].append(data)
-
-
-def _integers(text: str | None) -> Integers:
-    return np.fromstring(text or "", np.int64, sep=",")

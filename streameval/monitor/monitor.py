@@ -71,7 +71,7 @@ class Monitor(EventLogger):
         grace: Duration = _STORED,
         max_bins: int = _STORED,
         alerts: Iterable[Rule | Mapping[str, Any]] = (),
-        max_buffer: int = 250_000,
+        max_buffer: int = 200_000,
     ) -> None:
         named = {
             "threshold": threshold,
@@ -97,22 +97,24 @@ class Monitor(EventLogger):
         self._cache = Cache()
         self._warned = -float("inf")
 
-    def write(self, predictions: Any = (), labels: Any = ()) -> None:
+    def write(self, predictions: Any = (), labels: Any = ()) -> dict[str, int]:
         """Store batches, given as for `log_predictions` and `log_labels`, with no buffering.
 
         When this returns they are on disk. It stores all or nothing: a bad row raises `RowError`,
         with `row`, `argument` and `reason`, and trouble with the disk raises `OSError`.
+        Returns how many events were a `duplicate`, and how many were `too_late`.
         """
         checked = self._check_batch(self._checker.predictions, predictions)
         checked_labels = self._check_batch(self._checker.labels, labels)
         if not (checked or checked_labels):
-            return
+            return {"duplicate": 0, "too_late": 0}
         with self._joining() as join:
             join.add_predictions(checked)
             if join.counts["refused"]:
                 self._refused(len(checked) + len(checked_labels))
                 raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
             join.add_labels(checked_labels)
+        return {name: join.counts[name] for name in ("duplicate", "too_late")}
 
     def flush(self) -> None:
         """Return once all that was logged is on disk, or raise `OSError` and go on holding it."""

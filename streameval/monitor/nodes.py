@@ -33,6 +33,17 @@ class Node(NamedTuple):
     key: int
     changed: int
     stale: int
+    built: int
+
+
+class Merged(NamedTuple):
+    """The states of some nodes, already added up for each target."""
+
+    nodes: frozenset[int]
+    states: dict[int, bytes]
+
+
+NOTHING_MERGED = Merged(frozenset(), {})
 
 
 class Tally(NamedTuple):
@@ -64,7 +75,7 @@ class Nodes:
             return []
         rows = catalog.select(
             self._db,
-            "node, changed, spoiled > built",
+            "node, changed, spoiled > built, built",
             "nodes WHERE node >= ? AND node < ?",
             series.node(first),
             series.node(stop),
@@ -82,16 +93,27 @@ class Nodes:
             nodes += self.between(series, start, start + ROLLUP) if node.stale else [node]
         return nodes + self.between(series, high * ROLLUP, stop)
 
-    def evaluators(self, nodes: Sequence[Node], targets: Targets) -> dict[int, BinaryEvaluator]:
-        """The sum of the nodes, for each target that they hold anything of."""
-        results: defaultdict[int, BinaryEvaluator] = defaultdict(self.empty)
+    def merged_states(self, nodes: Sequence[Node], targets: Targets) -> dict[int, BinaryEvaluator]:
+        """The sum of the nodes without their tails."""
+        results: dict[int, BinaryEvaluator] = {}
         for slice, state in self._states("state", nodes, targets):
             ev = from_bytes(state)
-            for key in targets[slice] if targets else (0,):
-                if key in results or (targets and len(targets[slice]) > 1):
+            keys = targets[slice] if targets else (0,)
+            for key in keys:
+                if key in results:
                     results[key].merge(ev)
                 else:
-                    results[key] = ev
+                    results[key] = ev if len(keys) == 1 else ev.copy()
+        return results
+
+    def evaluators(
+        self, nodes: Sequence[Node], targets: Targets, known: Merged = NOTHING_MERGED
+    ) -> dict[int, BinaryEvaluator]:
+        """The sum of the nodes, for each target that they hold anything of."""
+        rest = [node for node in nodes if node.key not in known.nodes]
+        results = defaultdict(self.empty, self.merged_states(rest, targets))
+        for key, state in known.states.items():
+            results[key].merge(from_bytes(state))
         for key, records in self._records(nodes, targets):
             weights = records["weight"]
             results[key].update_many(

@@ -43,9 +43,11 @@ CREATE TABLE predictions (
     row INTEGER PRIMARY KEY,
     id TEXT NOT NULL,
     model INTEGER NOT NULL,
-    record BLOB NOT NULL,
-    UNIQUE (id, model)
+    record BLOB NOT NULL
 );
+
+-- `hash` is the CRC-32 of an id in UTF-8, and `level` is 0 while it is recent; see index.py.
+CREATE TABLE ids (level INTEGER, hash INTEGER, row INTEGER, PRIMARY KEY (level, hash, row)) WITHOUT ROWID;
 
 -- `mark` is the label's time in microseconds * 2 + the label, 0 or 1.
 CREATE TABLE labels (row INTEGER PRIMARY KEY, mark INTEGER NOT NULL);

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from streameval.monitor import building, catalog, folding
+from streameval.monitor import building, catalog, folding, index
 from streameval.monitor.database import Connection, Database, scalar
 from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, RECORD, ROLLUP, split_node
 from streameval.monitor.settings import Settings
@@ -27,7 +27,7 @@ _NODES_AT_ONCE = 24
 _LEASE_SECONDS = 15.0
 _PASS_SECONDS = 5.0
 
-Step = Callable[[], object]
+Step = Callable[[], bool | None]  # true asks to be called again
 
 
 class Upkeep:
@@ -66,7 +66,8 @@ class Upkeep:
     def run(self) -> None:
         """Do all that is due."""
         for step in self._plan(eager=True):
-            step()
+            while step():
+                pass
 
     def _loop(self) -> None:
         while self._wanted and not self._wake.wait(PAUSE_SECONDS):
@@ -83,7 +84,8 @@ class Upkeep:
             deadline = time.monotonic() + _PASS_SECONDS
             try:
                 for step in steps:
-                    step()
+                    while step() and time.monotonic() < deadline:
+                        pass
                     if time.monotonic() > deadline or (self._stopped and not eager):
                         break
             finally:
@@ -125,6 +127,8 @@ class Upkeep:
             old = f"SELECT 1 FROM panes WHERE start < ? AND (stage = {FOLDED} OR stored <= ?)"
             if scalar(db, old, first, due[1]):
                 steps.append(partial(folding.retire, self._database, first))
+            if index.is_untidy(db):
+                steps.insert(0, partial(index.tidy, self._database))
         return steps
 
     def _long_tails(self, db: Connection) -> tuple[list[int], list[int]]:

@@ -15,7 +15,7 @@ from streameval.monitor import catalog
 from streameval.monitor.database import Connection
 from streameval.monitor.layout import FAR, Series
 from streameval.monitor.limits import check_name, check_tag
-from streameval.monitor.nodes import Node, Nodes, Tally, Targets
+from streameval.monitor.nodes import NOTHING_MERGED, Merged, Node, Nodes, Tally, Targets
 from streameval.monitor.settings import Settings
 
 T = TypeVar("T")
@@ -23,7 +23,8 @@ Where: TypeAlias = Mapping[str, Any] | None
 # For each stored slice, the keys of the results it is part of, as pairs. None is everything.
 Split: TypeAlias = tuple[tuple[int, tuple[int, ...]], ...] | None
 
-_CACHED_NODES = 100_000
+_CACHE_SIZE = 200_000  # in units of roughly 150 bytes
+_BUSY_NODES = 3
 
 
 class Span(NamedTuple):
@@ -43,7 +44,7 @@ class Cache:
     def get(self, key: Hashable, size: int, compute: Callable[[], T]) -> T:
         result: T | None = self._results.get(key)
         if result is None:
-            if self._size > _CACHED_NODES:
+            if self._size > _CACHE_SIZE:
                 self._results, self._size = {}, 0
             result = self._results[key] = compute()
             self._size += size
@@ -137,7 +138,25 @@ class ModelView:
     def evaluators(self, part: Part) -> dict[int, BinaryEvaluator]:
         if part.split == ():
             return {}
-        return self._nodes.evaluators(part.nodes, part.targets())
+        return self._nodes.evaluators(part.nodes, part.targets(), self._settled(part))
+
+    def _settled(self, part: Part) -> Merged:
+        """The sum of states that are not being rebuilt, kept for a page that polls many slices."""
+        built = sorted(
+            (node.built, node.key) for node in part.nodes if node.built and not node.stale
+        )
+        settled = built[:-_BUSY_NODES]
+        if len(settled) < 4 or len(part.split or ()) < 4:
+            return NOTHING_MERGED
+
+        def compute() -> Merged:
+            keys = frozenset(key for _, key in settled)
+            nodes = [node for node in part.nodes if node.key in keys]
+            states = self._nodes.merged_states(nodes, part.targets())
+            return Merged(keys, {key: ev.to_bytes() for key, ev in states.items()})
+
+        size = 20 * len(part.split or ())
+        return self.view.cache.get((tuple(settled), part.split), size, compute)
 
     def evaluator(self, part: Part) -> BinaryEvaluator:
         return self.evaluators(part).get(0) or self.empty()

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import precision_score, roc_auc_score
 
 from streameval.accumulators.binary import BinaryEvaluator
-from streameval.monitor import Monitor, building, folding, upkeep
+from streameval.monitor import Monitor, building, folding, index, upkeep
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_700_006_400  # a midnight
@@ -54,6 +54,25 @@ def test_the_newest_label_wins_whatever_the_order_of_arrival():
         m.log_label("7", label, t=T0 + t)
         m.flush()
     assert m.evaluate().positives == 1
+
+
+def test_ids_with_one_hash_are_kept_apart():
+    assert len(set(index.hashes(["plumless", "buckeroo"]))) == 1
+    m = Monitor()
+    m.write([{"id": "plumless", "y_pred": 0.9}], [{"id": "buckeroo", "y_true": 1}])
+    assert outcomes(m) == {"pending": 1, "labels_waiting": 1}
+    m.log_prediction("buckeroo", 0.1)
+    assert (m.evaluate().n, m.evaluate().confusion().fn) == (1, 1)
+
+
+def test_the_index_lets_go_of_folded_rows(monkeypatch):
+    monkeypatch.setattr(index, "DEAD_IDS", 0)
+    m = Monitor(label_wait="1h", grace=0)
+    m.log_predictions({"id": range(1000), "y_pred": 0.5, "t": [T0] * 999 + [T0 + DAY]})
+    m.compact()
+    m.compact()
+    with m._database.read() as db:
+        assert db.execute("SELECT count(*) FROM ids").fetchone() == (1,)
 
 
 def test_a_shadow_model_shares_the_label_and_has_its_own_threshold():
@@ -132,8 +151,8 @@ def test_retain_removes_results_and_keeps_totals():
     with m._database.read() as db:
         assert db.execute("SELECT count(*) FROM panes").fetchone() == (11,)
         assert db.execute("SELECT count(*) FROM nodes").fetchone() == (11 * 8,)
-    m.log_prediction(0, 0.9, t=T0)
-    assert m.status()["too_late"] == 1
+    replay = {"id": [0, 29], "y_pred": 0.9, "t": [T0, T0 + 29 * DAY]}
+    assert m.write(replay) == {"duplicate": 1, "too_late": 1}
 
 
 def test_late_positive_only_labels_give_the_precision_of_a_recount():
@@ -171,6 +190,8 @@ def test_random_streams_match_a_recount(seed, default_label, monkeypatch):
     for name, value in [("TAIL_ROWS", 8), ("_TAIL_ROWS_A_SLICE", 2), ("_TAIL_CHUNKS", 2)]:
         monkeypatch.setattr(upkeep, name, value)
     monkeypatch.setattr(building, "THIN_ROWS", seed)
+    monkeypatch.setattr(index, "RECENT_IDS", 20)
+    monkeypatch.setattr(index, "DEAD_IDS", 5)
     monkeypatch.setattr(folding, "DELETES_AT_ONCE", 7)
     rng = np.random.default_rng(seed)
     m = Monitor(label_wait="30h", slice_by=("a", "b"), grace=0, default_label=default_label)
@@ -247,6 +268,25 @@ def test_history_slices_and_drift_match_a_recount():
     assert sum(drift["shares"]) == pytest.approx(1)
     everything = [history, m.slices(), drift, m.status()]
     assert json.loads(json.dumps(everything, allow_nan=False)) == everything
+
+
+def test_polling_slices_follows_late_labels_and_corrections(monkeypatch):
+    monkeypatch.setattr(upkeep, "TAIL_ROWS", 8)
+    monkeypatch.setattr(upkeep, "_TAIL_ROWS_A_SLICE", 1)
+    rng, ids = np.random.default_rng(0), np.arange(3000)
+    y, s, known = rng.integers(0, 2, 3000), rng.random(3000), ids % 2 == 0
+    m = Monitor(slice_by="k")
+    m.log_predictions({"id": ids, "y_pred": s, "t": T0 + ids // 250 * DAY, "k": ids % 5})
+    m.log_labels({"id": ids[known], "y_true": y[known]})
+    for turn in range(8):
+        if turn % 2 == 0:
+            m.compact()
+        for k, row in enumerate(m.slices()):
+            chosen = known & (ids % 5 == k)
+            assert row["roc_auc"] == pytest.approx(roc_auc_score(y[chosen], s[chosen]))
+        late = ids[turn * 250 + 1 : (turn + 1) * 250 : 2 if turn < 4 else 1]
+        y[late], known[late] = rng.integers(0, 2, len(late)), True
+        m.log_labels({"id": late, "y_true": y[late]})
 
 
 def test_an_empty_monitor_reads_as_undefined():

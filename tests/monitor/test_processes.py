@@ -15,7 +15,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from streameval.accumulators.binary import BinaryEvaluator
-from streameval.monitor import Monitor, building, database, folding, upkeep
+from streameval.monitor import Monitor, building, database, folding, index, upkeep
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -138,6 +138,8 @@ def log_batch(m, number):
 
 def test_fifty_kills_lose_nothing_and_count_nothing_twice(tmp_path, monkeypatch):
     monkeypatch.setattr(building, "THIN_ROWS", 4)
+    monkeypatch.setattr(index, "RECENT_IDS", 50)
+    monkeypatch.setattr(index, "DEAD_IDS", 50)
     monkeypatch.setattr(folding, "DELETES_AT_ONCE", 9)
     monkeypatch.setattr(upkeep, "TAIL_ROWS", 16)
     path, rng = tmp_path / "m.db", np.random.default_rng(0)
