@@ -25,7 +25,7 @@ CLASSES = np.random.default_rng(5).integers(10, size=(2, N))
 
 
 def window(size, template=None):
-    return lambda: se.Window(template or se.BinaryEvaluator(), size)
+    return lambda: se.Window(se.BinaryEvaluator() if template is None else template, size)
 
 
 def rolling(size, metric=metrics.ROCAUC, **settings):
@@ -148,6 +148,45 @@ def count_windows():
         compare(work, batches(window(size), rows, our_auc), peers, 2, per=N, repeat=2)
 
 
+def class_windows():
+    heading("Windows over 10 classes, for each sample, against river's Rolling and TimeRolling")
+    labels = CLASSES.tolist()
+    ours = window(1000, se.ConfusionMatrix())
+    row(
+        "ConfusionMatrix: update",
+        loop(ours, labels),
+        loop(rolling(1000, metrics.ConfusionMatrix), labels),
+        2,
+    )
+    mine = loop(ours, labels, lambda state: state.current().accuracy())
+    row(
+        "ConfusionMatrix: accuracy after every 1",
+        mine,
+        loop(rolling(1000, metrics.Accuracy), labels, get),
+        2,
+    )
+    mine = batches(ours, 500, lambda state: state.current().accuracy(), *CLASSES)
+    row(
+        "ConfusionMatrix: batches of 500",
+        mine,
+        loop(rolling(1000, metrics.Accuracy), labels, get, 500),
+        2,
+    )
+    times = [datetime(2024, 1, 1) + timedelta(seconds=index / 10) for index in range(N)]
+    mine = timed_loop(lambda: se.TimeWindow(se.ConfusionMatrix(), "1h"), times, columns=labels)
+    theirs = timed_loop(
+        lambda: utils.TimeRolling(metrics.ConfusionMatrix, period=timedelta(hours=1)),
+        times,
+        columns=labels,
+    )
+    row("ConfusionMatrix: TimeWindow.update", mine, theirs, 2)
+    scores = np.random.default_rng(8).dirichlet(np.ones(10), 50_000).tolist()
+    columns = labels[0], [dict(enumerate(sample)) for sample in scores]
+    mine = loop(window(1000, se.MulticlassEvaluator()), columns)
+    theirs = loop(rolling(1000, metrics.CrossEntropy), columns)
+    row("MulticlassEvaluator: update", mine, theirs, 2, "river's CrossEntropy", len(scores))
+
+
 def time_windows():
     heading("TimeWindow of an hour in minutes, for each sample, against river's TimeRolling")
 
@@ -171,7 +210,8 @@ def time_windows():
         ("pandas Timestamps", stamps, 2),
         ("one sample a minute", dates(1.6e9 + np.arange(N) * 60), 2),
     ]:
-        jobs = timed_loop(ours, times), timed_loop(theirs, times)
+        accepted = plain if times[0].tzinfo else times  # river refuses times that have a zone.
+        jobs = timed_loop(ours, times), timed_loop(theirs, accepted)
         row(f"update, {name}", *jobs, target, per=len(times))
     for every in 1, 10, 100, 10_000:
         jobs = timed_loop(ours, plain, our_auc, every), timed_loop(theirs, plain, get, every)
@@ -236,6 +276,7 @@ def drift(total=100_000_000, size=100_000, rows=20_000):
 
 if __name__ == "__main__":
     count_windows()
+    class_windows()
     time_windows()
     river_metrics()
     drift()

@@ -37,30 +37,23 @@ class Log:
         self.columns[2][rows] = 1.0 if weights is None else weights
         self.end = rows.stop
 
-    def push(self, truth: Any, prediction: Any, weight: float) -> None:
-        """Append one checked sample, for which there must be room."""
-        self.columns[0][self.end] = truth
-        self.columns[1][self.end] = prediction
-        self.columns[2][self.end] = weight
-        self.end += 1
-
     def is_open(self, guarded: bool) -> bool:
         return self.end < self.capacity and (guarded or not self.guard.busy)
 
     def append(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
         """Append a sample if it is a usual one and the log is open."""
-        return False
+        raise NotImplementedError
 
     def is_free(self, rows: int) -> bool:
         """Whether compiled code can show that many rows with no lock, as no Python would run."""
         return False
 
     def show(self, row: int) -> None:
-        self._show(row)  # type: ignore[attr-defined]
+        raise NotImplementedError
 
     def hide(self, row: int) -> bool:
         """Take a row out of the view. False means that the view must be built afresh."""
-        return self._hide(row)  # type: ignore[attr-defined, no-any-return]
+        raise NotImplementedError
 
     def finish(self) -> None:
         """Make the view ready to read, after `show` and `hide`."""

@@ -39,7 +39,7 @@ class Recent:
         if not (_COMPILED and self._log.is_free(self._log.end - self._seen) and self._catch_up()):
             with self._guard, self._log.view._guard:
                 if not self._catch_up():
-                    self._rebuild()  # type: ignore[attr-defined]
+                    self._rebuild()
         return self._log.view
 
     def _catch_up(self) -> bool:
@@ -60,6 +60,20 @@ class Recent:
         self._stale = False
         self._catch_up()
 
+    def _prepare(self, y_true: Any, y_pred: Any, w: Any) -> tuple[Any, Any, float]:
+        """Refuse a sample, or see to it that the log takes the one returned, if it has weight."""
+        y_true, y_pred, weight, lesson = self._log.check_sample(y_true, y_pred, w)
+        if weight:
+            self._make_room(1)
+            self._log.learn(lesson)
+        return y_true, y_pred, weight
+
+    def _make_room(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def _rebuild(self) -> None:
+        raise NotImplementedError
+
     def _hide_old(self) -> bool:
         raise NotImplementedError
 
@@ -79,7 +93,8 @@ class LastSamples(Recent):
         if not (_COMPILED and self._log.append(y_true, y_pred, w, False)):
             with self._guard:
                 if not self._log.append(y_true, y_pred, w, True):
-                    self._update_checked(y_true, y_pred, w)  # type: ignore[attr-defined]
+                    y_true, y_pred, w = self._prepare(y_true, y_pred, w)
+                    self._log.append(y_true, y_pred, w, True)
 
     def _hide_old(self) -> bool:
         stop = min(self._seen, self._log.end - self._size)
@@ -99,6 +114,8 @@ def _seconds(t: Any) -> float:
         seconds: float = t
     elif type(t) is datetime:
         seconds = (t - (_PLAIN_EPOCH if t.tzinfo is None else _EPOCH)).total_seconds()
+    elif isinstance(t, datetime) and hasattr(t, "value") and 1678 <= t.year <= 2261:
+        seconds = t.value // 1000 / 1e6  # pandas keeps nanoseconds, and subtracts slowly.
     else:
         return parse_time(t)
     return seconds if _EARLIEST <= seconds <= _LATEST else parse_time(t)
@@ -137,16 +154,23 @@ class LastPanes(Recent):
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0, *, t: Any = None) -> None:
         """Take in one sample from time `t`: Unix seconds, a datetime, or None for now."""
         seconds = _seconds(t)
-        if not (_COMPILED and self._try_update(y_true, y_pred, w, seconds, False)):
+        near = seconds <= self._clock + _DAY
+        if not (_COMPILED and near and self._try_update(y_true, y_pred, w, seconds, False)):
             with self._guard:
+                if seconds > self._clock + _DAY:
+                    self._check_leap(seconds)
                 if not self._try_update(y_true, y_pred, w, seconds, True):
-                    self._update_checked(y_true, y_pred, w, seconds)  # type: ignore[attr-defined]
+                    y_true, y_pred, w = self._prepare(y_true, y_pred, w)
+                    self._try_update(y_true, y_pred, w, seconds, True)
 
     def _try_update(self, y_true: Any, y_pred: Any, w: Any, seconds: float, guarded: bool) -> bool:
-        if seconds > self._clock + _DAY or not self._log.append(y_true, y_pred, w, guarded):
+        if not self._log.append(y_true, y_pred, w, guarded):
             return False
         self._place(self._log.end - 1, seconds)
         return True
+
+    def _check_leap(self, seconds: float) -> None:
+        raise NotImplementedError
 
     def _pane_at(self, seconds: float) -> int:
         # Not seconds / step, which misses the edges of panes when the step is not a round number.
@@ -166,10 +190,6 @@ class LastPanes(Recent):
         if seconds > self._clock:
             self._clock = seconds
             self._oldest = pane - self._count + 1
-
-    def _place_one(self, seconds: float) -> None:
-        """Give a time to the row that was just appended."""
-        self._place(self._log.end - 1, seconds)
 
     def _place_last(self, seconds: Any) -> None:
         """Give times to the rows that were just appended."""

@@ -4,10 +4,16 @@ import html
 from typing import Any, Generic, TypeVar
 
 from streameval.accumulators.base import Accumulator, from_bytes
+from streameval.accumulators.windows.binary_log import BinaryLog
+from streameval.accumulators.windows.class_logs import MatrixLog, MulticlassLog
 
 E = TypeVar("E", bound=Accumulator)
 
-KINDS = ("BinaryEvaluator", "ConfusionMatrix", "MulticlassEvaluator")
+LOGS = {
+    "BinaryEvaluator": BinaryLog,
+    "ConfusionMatrix": MatrixLog,
+    "MulticlassEvaluator": MulticlassLog,
+}
 # Spare rows in a log. Each time they run out the view is built afresh, so that must be rare.
 SPARE_ROWS = 2048
 
@@ -16,10 +22,10 @@ def copy_template(template: Any) -> Any:
     """A copy of an empty evaluator that a window can wrap."""
     if isinstance(template, type) and issubclass(template, Accumulator):
         raise TypeError(f"expected an evaluator, not its class: write {template.__name__}()")
-    if not isinstance(template, Accumulator) or template.kind not in KINDS:
+    if not isinstance(template, Accumulator) or template.kind not in LOGS:
         raise TypeError(
-            f"a window cannot wrap a {type(template).__name__}: expected a {', a '.join(KINDS[:-1])}"
-            f" or a {KINDS[-1]}; for segments, keep a window for each"
+            f"a window cannot wrap a {type(template).__name__}: expected one of {', '.join(LOGS)}; "
+            "for segments, keep a window for each"
         )
     twin = from_bytes(template.to_bytes())
     if twin.n:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from streameval.accumulators.base import from_bytes
 from streameval.accumulators.kernel.recent import LastSamples
-from streameval.accumulators.windows.base import SPARE_ROWS, E, WindowBase, copy_template
-from streameval.accumulators.windows.logs import open_log
+from streameval.accumulators.windows.base import LOGS, SPARE_ROWS, E, WindowBase, copy_template
 
 MAX_SIZE = 50_000_000
 
@@ -36,9 +35,7 @@ class Window(LastSamples, WindowBase[E]):
         if not 1 <= size <= MAX_SIZE:
             raise ValueError(f"size is {size:,}: expected 1 to {MAX_SIZE:,} samples")
         self._template = copy_template(template)
-        max_bins = self._template._settings().get("max_bins") or size
-        exact = {"max_bins": None} if size > max_bins else {}
-        super().__init__(open_log(self._template, exact), size)
+        super().__init__(LOGS[template.kind](self._template, size), size)
 
     if TYPE_CHECKING:
 
@@ -59,23 +56,15 @@ class Window(LastSamples, WindowBase[E]):
             self._stale = True
             log.keep(self._last(self._size - rows), min(most, 4 * (log.end + rows) + 60))
 
-    def _update_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
-        truth, prediction, weight, lesson = self._log.check_sample(y_true, y_pred, w)
-        if weight:
-            self._make_room(1)
-            self._log.learn(lesson)
-            self._log.push(truth, prediction, weight)
-
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Take in a batch, as the evaluator's `update_many` does. If a row is bad, none counts."""
         with self._guard:
             batch = self._log.check_batch(y_true, y_pred, w)
-            weighty = batch.weighty()
-            last = slice(-self._size, None)
-            columns = batch.rows(last if weighty is None else weighty[last])
-            self._make_room(len(columns[0]))
+            if (weighty := batch.weighty()) is not None:
+                batch = batch.rows(weighty[-self._size :])
+            self._make_room(min(batch.size, self._size))
             self._log.learn(batch.lesson)
-            self._log.extend(*columns)
+            self._log.take(batch, slice(-self._size, None))
 
     def _rebuild(self) -> None:
         self._log.refill_view(self._show_all, roomy=True)
@@ -99,7 +88,8 @@ class Window(LastSamples, WindowBase[E]):
     def _pack(self) -> tuple[dict[str, Any], list[bytes]]:
         with self._guard:
             header = {"size": self._size, "labels": self._log.lesson()}
-            return header, [self._template.to_bytes(), *self._log.pack(self._last(self._size))]
+            samples = self._log.pack(self._last(self._size)) if self._log.end else []
+        return header, [self._template.to_bytes(), *samples]
 
     @classmethod
     def _unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:

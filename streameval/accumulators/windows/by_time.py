@@ -19,9 +19,8 @@ from streameval.accumulators.times import (
     parse_time,
     parse_times,
 )
-from streameval.accumulators.windows.base import SPARE_ROWS, E, WindowBase, copy_template
+from streameval.accumulators.windows.base import LOGS, SPARE_ROWS, E, WindowBase, copy_template
 from streameval.accumulators.windows.clock import check_advance, check_sample_time
-from streameval.accumulators.windows.logs import open_log
 from streameval.accumulators.windows.panes import Panes
 
 DEFAULT_PANES = 60
@@ -51,7 +50,7 @@ class TimeWindow(LastPanes, WindowBase[E]):
     def __init__(self, template: E, span: Duration, step: Duration | None = None) -> None:
         seconds = parse_duration(span, "span")
         self._template = copy_template(template)
-        super().__init__(open_log(self._template, {}), seconds, _count_panes(seconds, step))
+        super().__init__(LOGS[template.kind](self._template), seconds, _count_panes(seconds, step))
         self.reset()
 
     if TYPE_CHECKING:
@@ -89,15 +88,8 @@ class TimeWindow(LastPanes, WindowBase[E]):
                 check_advance(seconds, self._clock, self._span)
             self._advance(seconds)
 
-    def _update_checked(self, y_true: Any, y_pred: Any, w: Any, seconds: float) -> None:
-        truth, prediction, weight, lesson = self._log.check_sample(y_true, y_pred, w)
-        if seconds > self._clock + DAY:
-            check_sample_time(seconds, self._clock, self._span)
-        if weight:
-            self._make_room(1)
-            self._log.learn(lesson)
-            self._log.push(truth, prediction, weight)
-            self._place_one(seconds)
+    def _check_leap(self, seconds: float) -> None:
+        check_sample_time(seconds, self._clock, self._span)
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None) -> None:
         """Take in a batch as `update` would, row by row. If a row is bad, none counts.
@@ -110,16 +102,16 @@ class TimeWindow(LastPanes, WindowBase[E]):
                 batch = log.check_batch(y_true, y_pred, w)
             except RowError as error:
                 raise_earliest(error, lambda: self._check_times(t, len(y_true), None))
-            seconds = self._check_times(t, len(batch.truths), batch.weights)
-            weighty = batch.weighty()
+            seconds = self._check_times(t, batch.size, batch.columns[-1])
+            if (weighty := batch.weighty()) is not None:
+                batch, seconds = batch.rows(weighty), seconds[weighty]
             log.learn(batch.lesson)
-            done, rows = 0, len(seconds if weighty is None else weighty)
-            while done < rows:
-                self._make_room(rows - done)
-                part = slice(done, min(rows, done + log.capacity - log.end))
-                chosen = part if weighty is None else weighty[part]
-                log.extend(*batch.rows(chosen))
-                self._place_last(seconds[chosen].data)
+            done = 0
+            while done < len(seconds):
+                self._make_room(len(seconds) - done)
+                part = slice(done, done + log.capacity - log.end)
+                log.take(batch, part)
+                self._place_last(seconds[part].data)
                 done = part.stop
 
     def _check_times(self, t: Any, rows: int, weights: np.ndarray | None) -> np.ndarray:
