@@ -71,6 +71,22 @@ def request_cost(folder):
     versus("`log_prediction`, median", np.median(spent), peer, 2)
 
 
+def delay_to_disk(folder):
+    """While Python code keeps the GIL busy, which is the worst case for the writing thread."""
+    with Monitor(folder / "delay.db", slice_by="country") as m:
+        other, worst = Monitor(folder / "delay.db"), 0
+        for turn in range(1, 4):
+            start = time.perf_counter()
+            for id in range(turn * 1000, (turn + 1) * 1000):
+                m.log_prediction(id, 0.5, tags=TAGS[id % 50])
+                m.log_label(id, id % 2)
+            while other.status()["counted"] < turn * 1000:
+                for _ in range(2_000_000):
+                    pass
+            worst = max(worst, time.perf_counter() - start)
+    limit("from logging to disk, beside a busy thread", worst, 1)
+
+
 def sustained(folder, name, ids, lag):
     """Single calls over 30 days. Labels trail by up to `lag` rows, and old panes are folded."""
     count = len(ids)
@@ -167,6 +183,11 @@ def many_pending(folder, pending):
     for work, read, target in reads:  # a new Monitor each time, so nothing is cached
         [seconds] = race(lambda read=read: read(Monitor(path, alerts=rules)))
         limit(work, seconds, target, duration)
+    with Monitor(path) as m:
+        ids = np.linspace(0, total // 11 - 1, 20).astype(int) * 11
+        m.write(labels={"id": np.tile(ids, 2), "y_true": np.repeat([0, 1], 20)})
+        [seconds] = race(lambda: m.evaluate(START, END).roc_auc(), repeat=1)
+    limit("`evaluate` straight after corrections in up to 20 panes", seconds, 0.2)
 
 
 def against_a_table(folder, count=200_000):
@@ -212,6 +233,7 @@ def main(pending=10_000_000):
         folder = Path(name)
         many_pending(folder, pending)
         request_cost(folder)
+        delay_to_disk(folder)
         count = max(pending // 20, 300_000)
         sustained(folder, "serial ids", range(count), lag=count // 10)
         sustained(folder, "random ids", random_ids(count), lag=count // 10)

@@ -9,6 +9,7 @@ from streameval.monitor import catalog, evidence
 from streameval.monitor.database import Connection, scalar
 from streameval.monitor.evidence import CLEAR, WINDOWS, Verdict, Verdicts
 from streameval.monitor.figures import stamp
+from streameval.monitor.limits import MISSING
 from streameval.monitor.rules import Drift, Drop, Floor, Rule, Silence, WindowRule
 from streameval.monitor.view import Split, View
 
@@ -74,7 +75,8 @@ def _checks(
     if listed:
         verdicts = _judge(rule, view, model, split, alpha / 2 / len(listed))
         for key, (tag, value) in enumerate(listed):
-            yield {tag: value}, verdicts.get(key, [])
+            if not (value == MISSING and isinstance(rule, Silence)):  # that would be good news
+                yield {tag: value}, verdicts.get(key, [])
 
 
 def _judge(rule: Rule, view: View, model: str | None, split: Split, alpha: float) -> Verdicts:

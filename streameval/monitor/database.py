@@ -29,11 +29,11 @@ class Database:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self.path = None if path in (None, ":memory:") else Path(path).resolve()
         self._mode = "rwc"
         self._writer: Connection | None = None
         self._readers: list[Connection] = []
         self._writing = threading.Lock()
+        self.path = None if path in (None, ":memory:") else Path(path).resolve()
         with _gate.entered():
             _databases.add(self)
 
@@ -107,6 +107,12 @@ class Database:
         """Close idle connections to a file. The next transaction opens a new one."""
         with _gate.entered(), self._writing:
             self._close()
+
+    def __del__(self) -> None:
+        # Python warns of a connection that is collected while open, and one in memory always is.
+        for db in (*self._readers, self._writer):
+            if db:
+                db.close()
 
     def _close(self) -> None:
         if self.path is None:

@@ -39,6 +39,8 @@ class Settings:
         implied: dict[str, Any] = {"grace": min(max(wait, 600.0), _DAY)}
         if given.get("pos_label") not in (None, given.get("default_label")):
             implied["neg_label"] = given.get("default_label")
+        if given.get("pos_label") == 1 and implied.get("neg_label") is None:
+            implied["neg_label"] = 0
         settings = cls(**{**implied, **given})
         settings._check_together()
         return settings

@@ -134,6 +134,7 @@ def test_drift_sees_a_rare_flag_rate_change():
 def test_silence_overall_and_in_a_slice_that_is_usually_busy():
     m = healthy(Silence("1d"))
     log_day(m, 0, "rare", n=1)
+    log_day(m, 0, "")  # no country
     assert states(m, now=4.5 * DAY) == {}
     assert states(m, now=5.5 * DAY) == {"all": "firing"}
     log_day(m, 6, model="v2")
