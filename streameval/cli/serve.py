@@ -28,6 +28,9 @@ def run(file: str, config_path: str | None, options: dict[str, Any]) -> None:
         try:
             config = read_config(config_path, _settings(options))
             listener = stack.enter_context(running.listen(config.host, config.port, token))
+            if not Path(file).exists():  # a slip must not leave a file whose settings then bind
+                with Monitor(**config.monitor) as trial:
+                    trial.settings.panes_in(config.window, "window")
             monitor = stack.enter_context(Monitor(file, **config.monitor))
         except TypeError as error:  # here, a setting of the wrong type
             raise ValueError(str(error)) from None
@@ -86,14 +89,14 @@ def _rule(text: str) -> dict[str, Any]:
     >>> _rule("floor metric=recall value=0.6 name='low recall'")
     {'kind': 'floor', 'metric': 'recall', 'value': 0.6, 'name': 'low recall'}
     """
-    kind, *pairs = shlex.split(text) or [""]
-    rule: dict[str, Any] = {"kind": kind}
+    try:
+        kind, *words = shlex.split(text)
+        pairs = dict(word.split("=", 1) for word in words)
+    except ValueError:
+        expected = "expected one such as 'floor metric=recall value=0.6'"
+        raise ValueError(f"--alert {text!r}: {expected}") from None
     readers: dict[str, Callable[[str], Any]] = {"reference": _reference, "model": str, "name": str}
-    for key, equals, value in (pair.partition("=") for pair in pairs):
-        if not equals:
-            raise ValueError(f"--alert {text!r}: expected one such as 'floor metric=f1 value=0.6'")
-        rule[key] = readers.get(key, _scalar)(value)
-    return rule
+    return {"kind": kind} | {key: readers.get(key, _scalar)(value) for key, value in pairs.items()}
 
 
 def _reference(text: str) -> Any:

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
@@ -18,7 +18,7 @@ from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference, check_reference
 from streameval.server import dashboard, ingest, reads
 from streameval.server.access import Access
-from streameval.server.schema import DashboardFilters, Problem
+from streameval.server.schema import Problem
 
 # Named here, since what `mimetypes` says of .js depends on the machine.
 _TYPES = {
@@ -57,6 +57,7 @@ def create_app(
     for router in (
         ingest.routes(monitor),
         reads.routes(monitor),
+        dashboard.routes(monitor, reference),
         _scraping(monitor, reference, window),
     ):
         app.include_router(router, dependencies=bearer, responses=_PROBLEMS)
@@ -65,10 +66,6 @@ def create_app(
     async def health() -> dict[str, str]:
         """Whether the server is up. It needs no token."""
         return {"status": "ok"}
-
-    @app.get("/dashboard.json", include_in_schema=False)
-    def dashboard_data(filters: Annotated[DashboardFilters, Query()]) -> dict[str, Any]:
-        return dashboard.gather(monitor, reference, filters)
 
     for url in _FILES:
         app.add_route(url, _file, ["GET"], include_in_schema=False)

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
@@ -12,6 +13,7 @@ from streameval.accumulators.times import Duration, parse_duration
 from streameval.monitor.buffer import Buffer
 from streameval.monitor.events import Checker
 from streameval.monitor.logger import EventLogger
+from streameval.monitor.settings import check_setting
 from streameval.server.protocol import DEFAULT_PORT, MAX_BODY_BYTES, check_token
 
 log = logging.getLogger("streameval")
@@ -20,6 +22,7 @@ Row = dict[str, Any]
 
 # Encoding a batch holds the GIL, and this many take about one of Python's turns between threads.
 _BATCH_ROWS = 2000
+_COLUMNS = ("id", "y_pred", "t", "model", "tags", "w", "y_true")
 _CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
 
 
@@ -30,8 +33,8 @@ class Client(EventLogger):
     `max_buffer` events are held and retried, and any more are dropped and counted in `dropped`.
     `flush`, `close` and a normal exit go on trying for `timeout`.
 
-    `token` is by default STREAMEVAL_TOKEN's. `pos_label` is only needed to find the score in a
-    `y_pred` that is a dict.
+    `token` is by default STREAMEVAL_TOKEN's. Two of the server's settings are needed at times:
+    `slice_by` if tags come as columns of their own, and `pos_label` if `y_pred` is a dict.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class Client(EventLogger):
         url: str = f"http://127.0.0.1:{DEFAULT_PORT}",
         *,
         token: str | None = None,
+        slice_by: Sequence[str] | None = None,
         pos_label: Any = None,
         timeout: Duration = 10.0,
         max_buffer: int = 250_000,
@@ -58,7 +62,20 @@ class Client(EventLogger):
         self._rejected = 0
         self.url = url
         buffer: Buffer[Any] = Buffer(self._send, capacity=max_buffer, batch=_BATCH_ROWS)
-        super().__init__(Checker(pos_label=pos_label), buffer)
+        self._slice_by = None if slice_by is None else check_setting("slice_by", slice_by)
+        super().__init__(Checker(self._slice_by, pos_label=pos_label), buffer)
+
+    def log_predictions(self, frame: Any) -> None:
+        """Log a data frame, a dict of columns or a list of dicts. If a row is bad, none is logged."""
+        names = getattr(frame, "column_names", getattr(frame, "columns", frame))
+        if self._slice_by is None and not isinstance(frame, list | tuple):
+            # Left out, a tag would go missing unnoticed. Sent, a column might be private.
+            for name in (name for name in names if name not in _COLUMNS):
+                raise ValueError(
+                    f"cannot tell whether the column {name!r} is a tag: give the server's, as in "
+                    "Client(url, slice_by=['country']), or slice_by=[] if it has none"
+                )
+        super().log_predictions(frame)
 
     @property
     def buffered(self) -> int:

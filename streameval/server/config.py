@@ -16,6 +16,11 @@ _OWN = ("host", "port", "reference", "window")
 _MONITORS = [
     name for name in inspect.signature(Monitor).parameters if name not in ("path", "max_buffer")
 ]
+_SHAPES: dict[str, tuple[Any, str]] = {
+    "host": (str, '"127.0.0.1"'),
+    "slice_by": (list | str, '["country"]'),
+    "thresholds": (dict, "{ v2 = 0.7 }"),
+}
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,8 @@ def _read_file(path: Path) -> dict[str, Any]:
     rules = stored.get("alerts", [])
     if not (isinstance(rules, list) and all(isinstance(rule, dict) for rule in rules)):
         raise ValueError(f"{path}: start each alert rule with the line [[alerts]]")
-    for name, kind, example in ("thresholds", dict, "{ v2 = 0.7 }"), ("host", str, '"127.0.0.1"'):
-        if not isinstance(stored.get(name, kind()), kind):
+    for name, (kind, example) in _SHAPES.items():
+        if name in stored and not isinstance(stored[name], kind):
             raise ValueError(f"{path}: {name} is {stored[name]!r}: expected one such as {example}")
     for table in (stored, *rules):
         if isinstance(table.get("reference"), str):

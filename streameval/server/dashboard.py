@@ -1,10 +1,15 @@
 """Everything that the dashboard shows, as plain data. The page only draws it."""
 
 import math
+import threading
 import time
-from typing import Any
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from typing import Annotated, Any
 
 import numpy as np
+from fastapi import APIRouter, Query
 
 from streameval.accumulators.binary import BinaryEvaluator
 from streameval.accumulators.summary import or_none
@@ -12,6 +17,7 @@ from streameval.accumulators.times import format_duration, parse_duration, parse
 from streameval.metrics.counts import Confusion
 from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference
+from streameval.server.recent import OLDEST_SECONDS, Recent
 from streameval.server.schema import DashboardFilters
 
 _PERIODS = ("5m", "15m", "1h", "6h", "1d", "7d", "30d", "90d", "365d")
@@ -24,13 +30,42 @@ _KEPT = {"start", "end", "tag", "value", "predictions", "n", "positives", "cover
 _KEPT |= {metric + part for metric in _CHARTED for part in ("", "_low", "_high")}
 
 
-def gather(
-    monitor: Monitor, reference: Reference | None, asked: DashboardFilters
+def routes(monitor: Monitor, reference: Reference | None) -> APIRouter:
+    background = ThreadPoolExecutor(1, "streameval-dashboard")
+    recent, stop = Recent(background), threading.Event()
+
+    def keep_ready() -> None:
+        """So that the page opens at once, and alerts are judged while nobody looks."""
+        while not stop.is_set():
+            with suppress(OSError):
+                _gather(monitor, reference, recent, DashboardFilters.model_validate({}))
+            stop.wait(OLDEST_SECONDS / 4)
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        thread = threading.Thread(target=keep_ready, daemon=True)
+        thread.start()
+        yield
+        stop.set()
+        thread.join()
+        background.shutdown()
+
+    router = APIRouter(lifespan=lifespan, include_in_schema=False)
+
+    @router.get("/dashboard.json")
+    def data(filters: Annotated[DashboardFilters, Query()]) -> dict[str, Any]:
+        return _gather(monitor, reference, recent, filters)
+
+    return router
+
+
+def _gather(
+    monitor: Monitor, reference: Reference | None, recent: Recent, asked: DashboardFilters
 ) -> dict[str, Any]:
     settings, status = monitor.settings, monitor.status()
     used = {name: own for name, own in status.pop("models").items() if own["newest"]}
     model = asked.model or _main_model(used)
-    alerts = monitor.alerts(include_quiet=True)
+    alerts, _ = recent.get("alerts", lambda: monitor.alerts(include_quiet=True))
     page = {
         "models": sorted(used),
         "status": status,
@@ -52,6 +87,7 @@ def gather(
     lately = (newest // every - 1) * every
 
     where = asked.tags(settings.slice_by)
+    slices, age = recent.get((model, last), lambda: monitor.slices(start, None, model))
     chosen: dict[str, Any] = {"start": start, "model": model, "where": where}
     return page | {
         "model": {"name": model, **used[model]},
@@ -62,7 +98,8 @@ def gather(
         "slice_by": settings.slice_by,
         "total": _trimmed(monitor.figures(**chosen)),
         "history": [_trimmed(row) for row in monitor.history(every, **chosen)],
-        "slices": [_trimmed(row) for row in monitor.slices(start, None, model)],
+        "slices": [_trimmed(row) for row in slices],
+        "slices_age": age,
         "scores": {"since": lately, **monitor.drift(reference, lately, None, model, where)},
         **_operating_points(monitor.evaluate(**chosen)),
     }

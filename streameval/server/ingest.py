@@ -23,8 +23,7 @@ def routes(monitor: Monitor) -> APIRouter:
 
     def store(kind: str, body: bytearray) -> Receipt:
         rows = _parse(body)
-        monitor.write(**{kind: rows})
-        return Receipt(received=len(rows))
+        return Receipt(received=len(rows), **monitor.write(**{kind: rows}))
 
     @router.post("/v1/predictions", openapi_extra=batch_of(PREDICTION))
     async def log_predictions(request: Request) -> Receipt:

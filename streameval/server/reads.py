@@ -1,6 +1,5 @@
 """The endpoints that read."""
 
-import math
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -41,23 +40,16 @@ def routes(monitor: Monitor) -> APIRouter:
     @router.get("/v1/alerts")
     def alerts(filters: Annotated[AlertFilters, Query()]) -> list[dict[str, Any]]:
         """Alerts that are firing or lately resolved. A period selects those firing within it."""
-        where = filters.tags(slice_by)
-        found = monitor.alerts(include_quiet=filters.include_quiet)
-        if filters.model and not any(alert["model"] == filters.model for alert in found):
-            monitor.evaluate(0, 0, filters.model)  # a misspelt model is an error, not all clear
-        return [alert for alert in found if _matches(alert, filters, where)]
+        model, where, (start, end) = filters.model, filters.tags(slice_by), filters.period()
+        if model:
+            monitor.evaluate(0, 0, model)  # a misspelt model is an error, not an all-clear
+        return [
+            alert
+            for alert in monitor.alerts(include_quiet=filters.include_quiet)
+            if (not model or alert["model"] in (None, model))
+            and (not where or any(v in where.get(k, ()) for k, v in (alert["slice"] or {}).items()))
+            and (alert["since"] is None or parse_time(alert["since"]) < end)
+            and (alert["resolved"] is None or parse_time(alert["resolved"]) > start)
+        ]
 
     return router
-
-
-def _matches(alert: dict[str, Any], filters: Filters, where: dict[str, list[str]]) -> bool:
-    if filters.model and alert["model"] not in (None, filters.model):
-        return False
-    if where and not any(v in where.get(tag, ()) for tag, v in (alert["slice"] or {}).items()):
-        return False
-    since, resolved = _seconds(alert["since"], -math.inf), _seconds(alert["resolved"], math.inf)
-    return since < _seconds(filters.end, math.inf) and resolved > _seconds(filters.start, -math.inf)
-
-
-def _seconds(t: str | None, default: float) -> float:
-    return default if t is None else parse_time(t)

@@ -1,5 +1,7 @@
 """The filters that reads take, and the shapes that the OpenAPI schema describes."""
 
+import math
+import re
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -12,7 +14,8 @@ from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
 
 def _as_time(text: str) -> float | str:
     """Kept as it was written, so that errors quote it."""
-    value: float | str = text
+    # An unescaped + before a zone arrives as a space.
+    value: float | str = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)
     with suppress(ValueError):
         value = float(text)
     parse_time(value)
@@ -46,6 +49,13 @@ class Filters(Selection):
     start: Moment | None = Field(None, description="From this time: ISO 8601 or Unix seconds.")
     end: Moment | None = Field(None, description="Up to this time.")
 
+    def period(self) -> tuple[float, float]:
+        start = -math.inf if self.start is None else parse_time(self.start)
+        end = math.inf if self.end is None else parse_time(self.end)
+        if start > end:
+            raise ValueError(f"start={self.start!r} is after end={self.end!r}")
+        return start, end
+
 
 class HistoryFilters(Filters):
     every: str | None = Field(
@@ -65,6 +75,8 @@ class Receipt(BaseModel):
     """The batch is on disk."""
 
     received: int = Field(description="Rows in the batch.")
+    duplicate: int = Field(description="Of those, the ones that were already stored.")
+    too_late: int = Field(description="The ones left out, as past `label_wait` or `retain`.")
 
 
 class Problem(BaseModel):

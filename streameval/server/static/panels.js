@@ -93,7 +93,7 @@ export function scores({ scores, threshold, history }) {
     : figure("Reference", reference ? "has no predictions" : "none: set --reference"));
 }
 
-export function slices({ slices, slice_by, alerts, model, total }, key, where, choose) {
+export function slices({ slices, slices_age, slice_by, alerts, model, total }, key, where, choose) {
   // By the top of the interval, so that a small slice does not lead the list by bad luck.
   const [low, high] = ["low", "high"].map((side) => (row) => row[`${key}_${side}`]);
   const ranked = slices.filter((row) => high(row) != null).sort((a, b) => high(a) - high(b));
@@ -126,7 +126,8 @@ export function slices({ slices, slice_by, alerts, model, total }, key, where, c
       html("thead", {}, html("tr", {}, titles.map(([title, kind = ""]) => html("th", { class: kind }, title)))),
       html("tbody", {}, shown.map(line))),
     html("p", { class: "note" }, `${shown.length} of ${count(slices.length)}, by the top of the interval.`,
-      overall != null && " The line marks all traffic."));
+      overall != null && " The line marks all traffic.",
+      slices_age >= 5 && ` As of ${Math.round(slices_age)} s ago.`));
 }
 
 export function coverage({ history, total, model, status }) {

@@ -1,0 +1,146 @@
+import json
+import math
+import sqlite3
+import uuid
+from contextlib import closing
+
+import pytest
+
+import streameval as se
+from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
+
+GOOD = {"id": "good", "y_pred": 0.5}
+
+
+@pytest.fixture(scope="module")
+def shared(start_shared):
+    return start_shared("serve", "m.db", "--slice-by", "os")
+
+
+@pytest.fixture
+def untouched(shared):
+    """A server at which the test must store nothing."""
+
+    def stored():
+        status = shared.json("/v1/status")
+        return status["predictions"], status["labels_matched"], status["labels_waiting"]
+
+    before = stored()
+    yield shared
+    assert stored() == before
+
+
+def test_a_retry_counts_once(shared):
+    rows = [{"id": f"r{i}", "y_pred": i / 4, "model": "retried", "w": 2} for i in range(4)]
+    labels = [{"id": f"r{i}", "y_true": i > 0} for i in range(4)]
+    for duplicate in 0, 4:
+        receipt = {"received": 4, "duplicate": duplicate, "too_late": 0}
+        assert shared.json("/v1/labels", labels) == receipt
+        assert shared.json("/v1/predictions", rows) == receipt
+    counts = shared.json("/v1/summary?model=retried")["confusion"]
+    assert counts == {"tn": 2, "fp": 0, "fn": 2, "tp": 4, "threshold": 0.5}
+
+
+def test_the_reply_owns_up_to_rows_older_than_retain(shared):
+    rows = [{"id": "new", "y_pred": 0.1}, {"id": "old", "y_pred": 0.1, "t": "1999-01-01"}]
+    shared.json("/v1/predictions", rows[:1])
+    assert shared.json("/v1/predictions", rows) == {"received": 2, "duplicate": 1, "too_late": 1}
+
+
+def test_it_serves_what_local_workers_write(shared):
+    with se.Monitor(shared.folder / "m.db") as worker:
+        worker.log_prediction("local", 0.9, model="local")
+        worker.flush()
+        shared.json("/v1/labels", [{"id": "local", "y_true": 1}])
+        assert worker.evaluate(model="local").n == 1
+    assert shared.json("/v1/summary?model=local")["recall"] == 1
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("id", None),
+        ("id", ""),
+        ("id", "x" * 257),
+        ("id", 1.5),
+        ("id", "\ud800"),
+        ("y_pred", "0.5"),
+        ("y_pred", None),
+        ("y_pred", math.nan),
+        ("y_pred", 10**400),
+        ("y_pred", [0.2, 0.8]),
+        ("t", 1.8e12),
+        ("t", "soon"),
+        ("t", {}),
+        ("model", "m" * 129),
+        ("model", ["a"]),
+        ("tags", {"os": "x" * 129}),
+        ("tags", {"os": ["ios"]}),
+        ("tags", {f"t{k}": k for k in range(33)}),
+        ("tags", "ios"),
+        ("w", -1),
+        ("score", 0.5),
+        ("\ud800", 0.5),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_bad_prediction_refuses_the_batch(untouched, field, value):
+    reply = untouched.ask("/v1/predictions", [GOOD, {"id": "bad", "y_pred": 0.5, field: value}])
+    assert (reply.status, reply.json["row"], reply.json["field"]) == (422, 1, field)
+    assert reply.json["detail"] == f"row 1 of {field}: {reply.json['reason']}"
+
+
+@pytest.mark.parametrize("value", [2, 0.3, "yes", None, [1], math.inf])
+def test_a_bad_label_refuses_the_batch(untouched, value):
+    reply = untouched.ask("/v1/labels", [{"id": "a", "y_true": 1}, {"id": "b", "y_true": value}])
+    assert (reply.status, reply.json["row"], reply.json["field"]) == (422, 1, "y_true")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"", "not a JSON array"),
+        (b'[{"id": 1, "y_pred": 0.5},', "line 1 column 27"),
+        (b'[{"id": "\xe9", "y_pred": 0.5}]', "utf-8"),
+        (GOOD, "in [ ]"),
+        ([GOOD, 7], "row 1"),
+        (b"[" * 100_000, "not a JSON array"),
+    ],
+    ids=range(6),
+)
+def test_a_malformed_body(untouched, body, cause):
+    reply = untouched.ask("/v1/predictions", body)
+    assert reply.status == 422
+    assert cause in reply.json["detail"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_as_windows_saves_it(shared, encoding):
+    text = json.dumps(
+        [{"id": 1, "y_pred": 1, "model": f"é{encoding}"}], indent=1, ensure_ascii=False
+    )
+    shared.json("/v1/predictions", text.replace("\n", "\r\n").encode(encoding))
+    assert f"é{encoding}" in shared.json("/v1/status")["models"]
+
+
+def test_the_largest_batch_and_an_empty_one(shared):
+    rows = [{"id": str(uuid.UUID(int=i)), "y_pred": 0.5} for i in range(MAX_BATCH_ROWS)]
+    body = json.dumps(rows).encode().ljust(MAX_BODY_BYTES)
+    assert shared.json("/v1/predictions", body)["received"] == MAX_BATCH_ROWS
+    assert shared.json("/v1/labels", [])["received"] == 0
+
+
+def test_past_the_limits(untouched):
+    assert untouched.ask("/v1/predictions", [GOOD] * (MAX_BATCH_ROWS + 1)).status == 413
+    # Refused on its word, with none of the body sent.
+    assert untouched.ask("/v1/labels", b"", Content_Length=MAX_BODY_BYTES + 1).status == 413
+    chunks = iter([b"[", b" " * MAX_BODY_BYTES, b"]"])
+    assert untouched.ask("/v1/labels", chunks).status == 413
+
+
+def test_a_locked_file_is_no_acknowledgement(untouched):
+    with closing(sqlite3.connect(untouched.folder / "m.db", timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        reply = untouched.ask("/v1/predictions", [GOOD])
+        assert (reply.status, "locked" in reply.json["detail"]) == (503, True)
+        assert untouched.ask("/v1/summary?model=x").status != 503
