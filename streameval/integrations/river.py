@@ -28,7 +28,7 @@ MAX_BINS = 1 << 20
 _MAX_KNOWN_LABELS = 10_000
 
 
-class _Metric(Relay, metrics.base.BinaryMetric):  # type: ignore[misc]
+class _Metric(Relay, metrics.base.BinaryMetric):
     """As in river, `pos_val` is the positive label and every other label is negative."""
 
     _method: ClassVar[str]

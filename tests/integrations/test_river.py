@@ -159,5 +159,7 @@ def test_bad_input_changes_nothing(kind, sample, message):
 def test_the_drift_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "drifting_stream.py"))
-    assert min(example["recent_auc"]) < min(example["total_auc"]) - 0.2
+    samples, total, recent = example["history"][example["CHANGE_AT"]]
+    assert samples == example["CHANGE_AT"] + 300
+    assert recent < 0.9 < 0.98 < total
     assert (tmp_path / "drift.png").read_bytes().startswith(b"\x89PNG")

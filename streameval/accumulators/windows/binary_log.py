@@ -19,7 +19,7 @@ from streameval.accumulators.values import Label
 from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
 
 
-class BinaryView(ReadOnly, BinaryEvaluator):  # type: ignore[misc]
+class BinaryView(ReadOnly, BinaryEvaluator):
     __slots__ = ()
 
 

@@ -45,6 +45,7 @@ class TimeWindow(LastPanes, WindowBase[E]):
     # Samples wait in the log, which is quick to write and to subtract from. Only when it fills up
     # with samples that are still in the window are they folded into an evaluator for each pane.
     __slots__ = ("_folded", "_pane_column", "_template")
+    _pane_column: np.ndarray
     kind = "TimeWindow"
 
     def __init__(self, template: E, span: Duration, step: Duration | None = None) -> None:

@@ -18,11 +18,11 @@ from streameval.accumulators.values import Label
 from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
 
 
-class MatrixView(ReadOnly, ConfusionMatrix):  # type: ignore[misc]
+class MatrixView(ReadOnly, ConfusionMatrix):
     __slots__ = ()
 
 
-class MulticlassView(ReadOnly, MulticlassEvaluator):  # type: ignore[misc]
+class MulticlassView(ReadOnly, MulticlassEvaluator):
     __slots__ = ()
 
 

@@ -27,7 +27,7 @@ class Panes:
         return self._panes.peekitem(0)[0] if self._panes else None
 
     def items(self) -> Iterator[tuple[int, Any]]:
-        return iter(self._panes.items())
+        yield from self._panes.items()
 
     def open(self, number: int) -> Any:
         """A pane's evaluator, for the caller to change at once."""
