@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from streameval.accumulators.columns import RowError, as_column, factorize, is_encoded
-from streameval.accumulators.kernel.codes import number_items, number_words
+from streameval.accumulators.kernel.codes import number_items, number_texts, number_words
 from streameval.accumulators.values import Label, as_label
 from streameval.metrics.scores import Floats, Ints
 
@@ -60,15 +60,21 @@ def encode(values: Any, argument: str) -> tuple[Ints, list[Any]]:
     """`factorize`, by the quickest way for the column's type."""
     if type(values) is not list:
         if type(values) is not np.ndarray and is_encoded(values):
+            if getattr(getattr(values, "dtype", None), "storage", None) == "pyarrow":
+                values = getattr(values, "array", values).__arrow_array__()
             codes, distinct = factorize(values, argument)
             return codes.astype(np.int64, copy=False), distinct
         column = as_column(values, argument)
         if column.dtype.kind in "biufM" and column.itemsize <= 8:
             words = column.view(f"u{column.itemsize}").astype(np.uint64, copy=False)
-            codes, firsts = number_words(words if words.flags.aligned else words.copy())
+            codes, firsts = number_words((words if words.flags.aligned else words.copy()).data)
             found = column[firsts]
             # `tolist` would turn times in nanoseconds into ints.
             return codes, list(found) if column.dtype.kind == "M" else found.tolist()
+        if column.dtype.kind == "U" and column.size and column.itemsize:
+            letters = np.require(column, requirements="CA").view(np.uint32)
+            if numbered := number_texts(letters.reshape(len(column), -1).data):
+                return numbered[0], column[numbered[1]].tolist()
         values = column.tolist()
     try:
         return number_items(values)

@@ -184,6 +184,11 @@ def _from_columns(labels: ClassLabels, trues: list[Label], columns: dict[Any, An
     names = [labels.check(_column_label(labels, name)) for name in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"y_pred has two columns for one class, among {listed(columns)}")
+    if labels.declared is not None and len(names) < len(labels.declared):
+        raise ValueError(
+            f"y_pred has no column for {listed(x for x in labels.declared if x not in names)}: "
+            "expected one for each declared class"
+        )
     if labels.declared is None and len(trues) > 1 and set(names).isdisjoint(trues):
         raise ValueError(
             f"no column of y_pred ({listed(names)}) is named after a label ({listed(trues)}): "

@@ -9,7 +9,7 @@ Cells are stored in order of their index in the flattened matrix:
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -44,12 +44,6 @@ class ClassState(ClassReads, Accumulator):
         with self._guard:
             self._clear()
 
-    def _admit(self, label: Label) -> int:
-        place = self._places[label] = len(self._places) + 1
-        self._cells.fit(place)
-        self._arranged = False
-        return place
-
     def _admit_all(self, labels: Iterable[Label]) -> Ints:
         return np.array([self._places.get(x) or self._admit(x) for x in labels], np.int64)
 
@@ -57,10 +51,11 @@ class ClassState(ClassReads, Accumulator):
         self._cells.counts.arrange(self._admit_all(self._in_order()))
         self._arranged = True
 
-    def _check_room(self, *labels: Iterable[Label]) -> None:
-        new = set().union(*labels).difference(self._places)
-        if len(self._places) + len(new) > MAX_CLASSES:
-            check_count(len(set(self._listing()).union(*labels)))
+    def _check_room(self, *labels: Collection[Label]) -> None:
+        if len(self._places) + sum(map(len, labels)) > MAX_CLASSES:
+            new = set().union(*labels).difference(self._places)
+            if len(self._places) + len(new) > MAX_CLASSES:
+                check_count(len(set(self._listing()).union(*labels)))
 
     def _tidy(self) -> None:
         """Now and then, give up the places of classes whose samples have all been reverted."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from streameval.accumulators.base import Accumulator, from_bytes
 from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.class_labels import as_floats
 from streameval.accumulators.columns import RowError, check_lengths, raise_earliest
 from streameval.accumulators.confusion import ConfusionMatrix
 from streameval.accumulators.grouped_reads import E, GroupReads
@@ -25,6 +26,7 @@ from streameval.accumulators.keys import (
 from streameval.accumulators.multiclass import MulticlassEvaluator
 from streameval.accumulators.values import as_weight
 
+_FEW_EACH = 64  # With fewer rows for each key, a batch is not worth sorting.
 _KINDS = (BinaryEvaluator.kind, ConfusionMatrix.kind, MulticlassEvaluator.kind)
 
 
@@ -64,7 +66,7 @@ class Grouped(GroupReads[E], Accumulator):
         """Forget every sample and key, and keep the settings."""
         with self._guard:
             self._total = self._new_group()
-            self._groups = {}
+            self._groups.clear()
             self._order: list[tuple[Any, Key]] = []  # Each group's `sort_key` and key, sorted.
             self._overflow = None
             self._first_pooled: Key = None
@@ -125,13 +127,14 @@ class Grouped(GroupReads[E], Accumulator):
             if len(codes) != len(columns[0]):
                 check_lengths(y_true=columns[0], key=codes)
             if len(codes):
-                self._total._add_batch(context, *columns)
+                with self._total._guard:
+                    self._total._add_batch(context, *columns)
                 self._add_split(context, columns, codes, keys)
 
     def _add_split(self, context: Any, columns: Any, codes: Any, keys: list[Key]) -> None:
         weights = columns[-1]
         groups = list(map(self._groups.get, keys))
-        if any(group is None for group in groups):
+        if not all(map(self._groups.__contains__, keys)):
             has_weight = np.bincount(codes, None if weights is None else weights > 0, len(keys))
             self._admit(key for key, weight in zip(keys, has_weight, strict=True) if weight)
             groups = list(map(self._groups.get, keys))
@@ -139,14 +142,20 @@ class Grouped(GroupReads[E], Accumulator):
             kept = np.array([group is not None for group in groups])
             if not kept.all():
                 codes = (kept.cumsum() * kept)[codes]
-                groups = [self._overflow, *(group for group in groups if group is not None)]
-        order, ends = sort_by_code(codes, len(groups))
-        start = 0
-        for group, end in zip(groups, ends, strict=True):
-            if group is not None and end > start:
-                rows = order[start:end]
-                group._add_batch(context, *[None if x is None else x[rows] for x in columns])
-            start = end
+                rest = self._overflow if self._overflows() else self._new_group()
+                groups = [rest, *(group for group in groups if group is not None)]
+        if isinstance(self._total, BinaryEvaluator) and len(codes) < _FEW_EACH * len(groups):
+            self._deal_scores(groups, codes, columns[0], *map(as_floats, columns[1:]))
+            for group in groups:
+                if group._negative != context:
+                    with group._guard:
+                        group._learn(context)
+            return
+        targets, ends = sort_by_code(codes, len(groups))
+        columns = [_moved(column, targets) for column in columns]
+        for group, start, end in zip(groups, [0, *ends], ends, strict=False):
+            with group._guard:
+                group._add_batch(context, *[None if x is None else x[start:end] for x in columns])
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0, *, key: Any) -> None:
         """Undo an `update`. This is possible only while the total holds its scores exactly.
@@ -195,7 +204,8 @@ class Grouped(GroupReads[E], Accumulator):
                 self._groups.get(key, self._overflow).merge(group)
 
     def _fill(self, total: Any, groups: dict[Key, Any], overflow: Any, first_pooled: Key) -> Self:
-        self._total, self._groups = total, groups
+        self._total = total
+        self._groups.update(groups)
         self._order = sorted((sort_key(key), key) for key in groups)
         self._overflow, self._first_pooled = overflow, first_pooled
         return self
@@ -236,3 +246,12 @@ class Grouped(GroupReads[E], Accumulator):
         ):
             raise ValueError("its groups do not fit its total")
         return self
+
+
+def _moved(column: np.ndarray | None, targets: np.ndarray) -> np.ndarray | None:
+    """Each row at its target. Reading in order is several times quicker than writing in order."""
+    if column is None or not column.strides[0]:  # One row, repeated.
+        return column
+    moved = np.empty(column.shape, column.dtype)
+    moved[targets] = column
+    return moved

@@ -101,12 +101,6 @@ class GroupReads(Router, Generic[E]):
                 f"{listed(_COLUMNS[self._total.kind])}"
             )
 
-    def read(self, metric: str, /, *args: Any, key: Any = Special.TOTAL, **options: Any) -> Any:
-        """``g[key].metric(...)`` without the cost of a copy. With no `key`, it is the total's."""
-        with self._guard:
-            self._check_metric(metric)
-            return getattr(self._find(key), metric)(*args, **options)
-
     def _rows(self, keys: list[Key], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
         for metric in metrics:
             self._check_metric(metric)

@@ -112,18 +112,28 @@ def _columns(values: Any) -> list[Any] | None:
         names = values.column_names if hasattr(values, "num_rows") else values.columns
         return [values[name] for name in names] or None
     if isinstance(values, tuple) and values:
-        return None if any(is_one_key(x) or isinstance(x, tuple) for x in values) else list(values)
+        if any(map(is_one_key, values)):
+            raise TypeError(
+                f"key {reprlib.repr(values)} could be one key or a column: give a list with a key "
+                "for each row, or a tuple of columns"
+            )
+        return None if any(isinstance(part, tuple) for part in values) else list(values)
     if len(getattr(values, "shape", ())) == 2 and values.shape[1] > 1:
         return list(as_array(values).T)
     return None
 
 
 def _single_column(values: Any) -> tuple[Ints, list[Key]]:
+    # As arrays, large ints beside nulls would be rounded to floats.
+    if callable(getattr(values, "null_count", None)) and values.null_count():
+        values = values.to_list()
     if hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
-        codes, found = values.factorize(use_na_sentinel=False)  # Keeps large ints beside nulls.
-        distinct = list(found)
+        codes, found = values.factorize(use_na_sentinel=False)
+        codes, distinct = codes.astype(np.int64, copy=False), list(found)
     else:
         codes, distinct = encode(list(values) if isinstance(values, tuple) else values, "key")
+    if set(map(type, distinct)) <= {str, int}:
+        return codes, distinct
     keys = checked(codes, distinct, "key", as_key)
     places = dict.fromkeys(keys, 0)
     if len(places) == len(keys):

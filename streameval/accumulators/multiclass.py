@@ -160,6 +160,7 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
             "max_bins": self._max_bins,
             "tallies": [self._tally(at) if shared else self._tally(at).copy() for at in places],
             "mentions": np.asarray(self._mentions)[places[1:]],
+            "loss": [self._loss.whole, self._loss.fraction],
             "ranks": self._ranks.entries()[1:],
         }
 
@@ -180,6 +181,7 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
                 ours.merge(theirs.get(place, blank))
         self._share_bins()
         np.asarray(self._mentions)[places] += contents["mentions"]
+        self._loss.add(*contents["loss"])
         columns, mass = contents["ranks"]
         self._ranks.fit(columns.max(initial=1))
         self._ranks.add_entries(np.ones_like(columns), columns, mass)
@@ -190,7 +192,7 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
             header = {"settings": self._settings(), "classes": contents["classes"]}
             tallies = [tally.to_bytes() for tally in contents["tallies"]]
         columns, mass = contents["ranks"]
-        header["mentions"] = contents["mentions"].tolist()
+        header |= {"mentions": contents["mentions"].tolist(), "loss": contents["loss"]}
         return header, [pack_contents(contents), pack_cells(columns - 1, mass), *tallies]
 
     @classmethod
@@ -205,17 +207,20 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
         rows, _, counts = contents["cells"]
         positives = np.bincount(rows + 1, counts[:, 0], classes + 1).tolist()
         n = sum(positives)
+        whole, fraction = header["loss"]
         if not (
             all(type(one) is BinaryEvaluator for one in tallies)
             and [(one.n, one.positives) for one in tallies] == [(n, count) for count in positives]
             and all((one.threshold, one.pos_label) == (None, None) for one in tallies)
             and mass[:, 0].sum() == n
+            and 0 <= whole < 1e290
+            and 0 <= fraction <= 1
             and len(mentions) == classes
             and 0 <= mentions.min(initial=0) <= mentions.max(initial=0) <= n
         ):
             raise ValueError("its scores do not fit its counts")
         contents |= {"max_bins": self._max_bins, "tallies": tallies, "mentions": mentions}
-        self._take(contents | {"ranks": (indices + 1, mass)})
+        self._take(contents | {"ranks": (indices + 1, mass), "loss": (whole, fraction)})
         if self.classes != header["classes"]:
             raise ValueError("its classes do not fit its counts")
         return self

@@ -12,7 +12,6 @@ from streameval.accumulators.class_summary import summarize_scores
 from streameval.accumulators.kernel.scored import ScoredTally
 from streameval.accumulators.one_vs_rest import OneVsRest
 from streameval.accumulators.values import Label
-from streameval.metrics import probability
 from streameval.metrics.counts import ratio
 
 Bounds = tuple[float, float]
@@ -76,14 +75,6 @@ class MulticlassReads(ClassReads, ScoredTally):
         """The average precision of each class against the rest, averaged as `roc_auc` is."""
         return self._averaged(BinaryEvaluator.average_precision, average)
 
-    def log_loss(self) -> float:
-        """The mean negative logarithm of the probability given to the true class."""
-        with self._guard:
-            if any(one._outside for one in self._tallies):
-                return math.nan
-            loss: float = self._averaged(_loss_of_positives, "weighted")
-            return loss
-
     def top_k_accuracy(self, k: int) -> float:
         """The share of samples whose label is among their `k` top scores.
 
@@ -101,10 +92,3 @@ class MulticlassReads(ClassReads, ScoredTally):
         """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
         with self._guard:
             return summarize_scores(self)
-
-
-def _loss_of_positives(one: BinaryEvaluator) -> float:
-    table = one.score_table()
-    return probability.log_loss(
-        type(table)(table.scores, table.thresholds, 0 * table.negatives, table.positives)
-    )

@@ -1,8 +1,9 @@
 cimport cython
+from libc cimport math
 from libc.stdint cimport int64_t
 
 cdef int64_t _WIDTH
-cdef double _NAN
+cdef double _NAN, _EPSILON, _STEPS
 
 @cython.final
 cdef class ClassCounts:
@@ -34,3 +35,13 @@ cdef class ClassCounts:
     cpdef double mcc(self) noexcept
 
     cpdef double cohen_kappa(self) noexcept
+
+@cython.final
+cdef class LossSum:
+    cdef readonly double whole, fraction
+
+    @cython.locals(loss=double, steps=int64_t, whole=double, sign=double)
+    cpdef void count(self, double probability, double weight) noexcept
+
+    @cython.locals(carry=int)
+    cpdef void add(self, double whole, double fraction) noexcept

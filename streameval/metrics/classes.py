@@ -3,6 +3,8 @@
 These are loops rather than array expressions: compiled, a read costs less than one NumPy call.
 """
 
+import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +14,8 @@ CLASS_CELLS = 6
 
 _WIDTH = CLASS_CELLS
 _NAN = float("nan")
+_EPSILON = sys.float_info.epsilon
+_STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
 
 
 class ClassCounts:
@@ -114,3 +118,30 @@ class ClassCounts:
     def cohen_kappa(self) -> float:
         by_chance = self._mismatch(1, 2)
         return 1 - self._error_rate() / by_chance if by_chance else _NAN
+
+
+class LossSum:
+    """The weighted sum of log losses, as a whole part and a fraction.
+
+    Each loss is rounded to a fixed step, so with whole weights no sum depends on its order.
+    """
+
+    def __init__(self) -> None:
+        self.whole = self.fraction = 0.0
+
+    def count(self, probability: float, weight: float) -> None:
+        """Add the loss of a true class's probability. A negative weight takes it out again."""
+        loss = -math.log(max(_EPSILON, min(probability, 1 - _EPSILON)))
+        steps = int(loss * _STEPS + 0.5)
+        loss = abs(weight) * (steps / _STEPS)
+        whole = math.floor(loss)
+        sign = 1.0 if weight > 0 else -1.0
+        self.add(sign * whole, sign * (loss - whole))
+
+    def add(self, whole: float, fraction: float) -> None:
+        self.fraction += fraction
+        carry = (self.fraction >= 1) - (self.fraction < 0)
+        self.fraction -= carry
+        self.whole += whole + carry
+        if self.whole < 0:  # Fractional weights may leave a little less than nothing.
+            self.whole = self.fraction = 0.0

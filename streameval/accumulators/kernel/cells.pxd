@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from streameval.metrics.classes cimport ClassCounts
 
@@ -25,7 +25,7 @@ cdef class Cells:
     cdef _move(self, int64_t cells)
 
     @cython.locals(key=int64_t, slot=int64_t)
-    cdef int64_t _slot(self, int64_t true, int64_t predicted) noexcept
+    cdef inline int64_t _slot(self, int64_t true, int64_t predicted) noexcept
 
     cdef make_room(self, int64_t coming)
     cdef bint has_room(self) noexcept
@@ -35,14 +35,14 @@ cdef class Cells:
     ) except -1
 
     @cython.locals(slot=int64_t)
-    cdef void put(
+    cdef inline void put(
         self, int64_t true, int64_t predicted, double samples, double weight, double square
     ) noexcept
 
     @cython.locals(wrong=int64_t)
-    cdef void _count(self, int64_t true, int64_t predicted, double samples, double weight) noexcept
+    cdef inline void _count(self, int64_t true, int64_t predicted, double samples, double weight) noexcept
 
-    cdef void _tally(self, int64_t at, double samples, double weight) noexcept
+    cdef inline void _tally(self, int64_t at, double samples, double weight) noexcept
 
     @cython.locals(slot=int64_t, left=double)
     cdef bint holds(self, int64_t true, int64_t predicted, double weight) noexcept
@@ -61,3 +61,8 @@ cdef class Cells:
     cpdef add_entries(
         self, const int64_t[:] trues, const int64_t[:] predictions, const double[:, :] mass
     )
+
+    cdef _reserve(self, int64_t cells)
+
+    @cython.locals(filled=int64_t, row=Py_ssize_t, column=Py_ssize_t, count=int32_t)
+    cdef add_matrix(self, int64_t[::1] trues, int64_t[::1] predictions, int32_t[:, ::1] counts)

@@ -160,11 +160,27 @@ class Cells:
         keys = slots[:, 0].astype(np.int64)
         return keys >> _KEY_BITS, keys & _KEY_MASK, slots[:, 1:]
 
+    def _reserve(self, cells: int) -> None:
+        if self.used + cells > self.limit and not self.is_whole:
+            self._move(self.used + max(self.used, cells))
+
     def add_entries(self, trues: Any, predictions: Any, mass: Any) -> None:
-        # Entries may come in order of their hash, which would pile up in a smaller table.
-        if self.used + len(trues) > self.limit and not self.is_whole:
-            self._move(self.used + max(self.used, len(trues)))
+        # All at once: entries in the order of their hash would pile up in a smaller table.
+        self._reserve(len(trues))
         for index in range(len(trues)):
             self.put(
                 trues[index], predictions[index], mass[index, 0], mass[index, 1], mass[index, 2]
             )
+
+    def add_matrix(self, trues: Any, predictions: Any, counts: Any) -> None:
+        """Add counts of samples that weigh 1, with the class of each row and of each column."""
+        filled = 0
+        for row in range(len(trues)):
+            for column in range(len(predictions)):
+                filled += counts[row, column] != 0
+        self._reserve(filled)
+        for row in range(len(trues)):
+            for column in range(len(predictions)):
+                count = counts[row, column]
+                if count:
+                    self.put(trues[row], predictions[column], count, count, count)

@@ -11,6 +11,27 @@ from streameval.metrics.classes import ClassCounts
 
 _COMPILED = guard.COMPILED
 _MAX_WEIGHT = tally.MAX_WEIGHT
+_ARRAY = np.ndarray
+_INT64 = np.dtype(np.int64)
+_FEW = 4096
+_NO_NUMBERS = np.zeros(0, np.int32)
+
+
+def _is_small(column: Any) -> bool:
+    if type(column) is _ARRAY:
+        if column.dtype is not _INT64 or column.ndim != 1 or not column.flags.aligned:
+            return False
+    elif type(column) is not list:
+        return False
+    return 0 < len(column) <= _FEW
+
+
+def _count_pairs(rows: Any, columns: Any, height: int, width: int) -> Any:
+    """How often each pair of codes occurs. That is quicker to count than cells are."""
+    counts: Any = np.zeros((height, width), np.int32).data
+    for index in range(len(rows)):
+        counts[rows[index, 0], columns[index, 0]] += 1
+    return counts
 
 
 class ClassTally:
@@ -24,19 +45,44 @@ class ClassTally:
 
     def _start(self) -> None:
         self._places: dict[Any, int] = {}
+        self._by_number: Any = _NO_NUMBERS  # The places of small ints, sooner than from the dict.
         self._cells = Cells()
         self._arranged = False  # Whether the counts know the order of the classes.
 
+    def _admit(self, label: Any) -> int:
+        place = self._places[label] = len(self._places) + 1
+        self._cells.fit(place)
+        self._arranged = False
+        if type(label) is int and 0 <= label < max(_FEW, 4 * place):
+            if label >= len(self._by_number):
+                self._by_number = np.append(self._by_number, np.zeros(label + 16, np.int32)).data
+            np.asarray(self._by_number)[label] = place
+        return place
+
+    def _place_of_number(self, number: int) -> int:
+        if 0 <= number < len(self._by_number) and self._by_number[number]:
+            place: int = self._by_number[number]
+            return place
+        return self._places.get(number, 0)
+
     def _place_of(self, label: Any) -> int:
         """A label's place, or 0 for anything not yet checked."""
-        try:
+        if type(label) is str:
             return self._places.get(label, 0)
+        if type(label) is int and 0 <= label < 1_000_000:
+            return self._place_of_number(label)
+        return self._place_of_other(label)
+
+    def _place_of_other(self, label: Any) -> int:
+        try:
+            place = self._places.get(label, 0)
         except TypeError:
             return 0
+        return self._place_of(label.item()) if not place and tally._is_lone_tensor(label) else place
 
     def _weight_of(self, w: Any) -> float:
         """The weight, or 0 for anything not yet checked."""
-        weight = tally._number(w)
+        weight: float = w if type(w) is float else tally._number(w)
         return weight if 0 < weight <= _MAX_WEIGHT else 0.0
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
@@ -66,6 +112,38 @@ class ClassTally:
     def _add_one(self, y_true: Any, y_pred: Any, w: float) -> None:
         """Count a checked sample whose classes have places. The caller holds the guard."""
         self._try_update(y_true, y_pred, w, True)
+
+    def _has_room(self) -> bool:
+        """Whether `_try_update` needs no guard for a usual sample."""
+        return not self._guard.busy and self._cells.has_room()
+
+    def _try_small_batch(self, y_true: Any, y_pred: Any) -> bool:
+        """Count a few rows of known classes, without the fixed cost of checking them with NumPy."""
+        if not (_is_small(y_true) and _is_small(y_pred) and len(y_true) == len(y_pred)):
+            return False
+        size = len(y_true)
+        with self._guard:
+            places: Any = np.empty(2 * size, np.int64).data
+            if not (self._look_up(y_true, places[:size]) and self._look_up(y_pred, places[size:])):
+                return False
+            for index in range(size):
+                self._cells.add(places[index], places[size + index], 1.0, 1.0, 1.0)
+        return True
+
+    def _look_up(self, column: Any, places: Any) -> bool:
+        """Fill in the place of each label, or say that one has none."""
+        if type(column) is list:
+            for index in range(len(places)):
+                places[index] = self._place_of(column[index])
+                if not places[index]:
+                    return False
+            return True
+        numbers: Any = column.data
+        for index in range(len(places)):
+            places[index] = self._place_of_number(numbers[index])
+            if not places[index]:
+                return False
+        return True
 
     def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         """Take out a sample, if it is a usual one and is there. The caller holds the guard."""
@@ -108,6 +186,11 @@ class ClassTally:
         rows = self._placed(labels[0], trues, weights)
         columns = self._placed(labels[1], predictions, weights)
         cells = self._cells
+        if weights is None and len(rows) * len(columns) <= 2 * len(trues) < 1 << 31:
+            cells.add_matrix(
+                rows, columns, _count_pairs(trues, predictions, len(rows), len(columns))
+            )
+            return
         for index in range(len(trues)):
             weight = 1.0 if weights is None else weights[index]
             if weight:
@@ -137,9 +220,6 @@ class ClassTally:
             return self._cells.counts.accuracy()
         with self._guard:
             return self._cells.counts.accuracy()
-
-    def _admit(self, label: Any) -> int:
-        raise NotImplementedError
 
     def _arrange(self) -> None:
         raise NotImplementedError

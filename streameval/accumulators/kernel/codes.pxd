@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from streameval.accumulators.kernel cimport tally
 
@@ -25,5 +25,11 @@ cdef int64_t _number(dict known, object item) except -1
 )
 cpdef tuple number_dicts(list rows, Py_ssize_t width)
 
-@cython.locals(order=int64_t[::1], places=int64_t[::1], row=Py_ssize_t, code=Py_ssize_t)
+@cython.locals(targets=int64_t[::1], places=int64_t[::1], row=Py_ssize_t, code=Py_ssize_t)
 cpdef tuple sort_by_code(const int64_t[:] codes, Py_ssize_t count)
+
+@cython.locals(
+    hashes=uint64_t[::1], codes=int64_t[::1], examples=int64_t[::1],
+    row=Py_ssize_t, column=Py_ssize_t, word=uint64_t, differing=uint32_t,
+)
+cpdef tuple number_texts(const uint32_t[:, ::1] letters)

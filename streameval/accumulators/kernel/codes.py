@@ -43,6 +43,24 @@ def _slot(slots: Any, bits: int, word: int) -> int:
     return slot
 
 
+def number_texts(letters: Any) -> tuple[Any, list[int]] | None:
+    """`number_words` for rows of 32-bit letters, or None if two of them hash alike."""
+    hashes: Any = np.empty(len(letters), np.uint64).data
+    for row in range(len(letters)):
+        word = 0
+        for column in range(letters.shape[1]):
+            word = (word * 1_114_117 + letters[row, column]) & _WORD  # A prime past all letters.
+        hashes[row] = word
+    result, firsts = number_words(hashes)
+    codes: Any = result.data
+    examples: Any = np.array(firsts, np.int64).data
+    differing = 0
+    for row in range(len(letters)):
+        for column in range(letters.shape[1]):
+            differing |= letters[row, column] ^ letters[examples[codes[row]], column]
+    return None if differing else (result, firsts)
+
+
 def number_items(items: list[Any]) -> tuple[Any, list[Any]]:
     """The number of each item, and the distinct items."""
     result = np.empty(len(items), np.int64)
@@ -77,20 +95,20 @@ def number_dicts(rows: list[Any], width: int) -> tuple[Any, Any, list[Any]]:
             if column < width:
                 codes[row, column] = _number(known, key)
                 values[row, column] = tally._number(value)
-            column += 1
+                column += 1
     return tables[0], tables[1], list(known)
 
 
 def sort_by_code(codes: Any, count: int) -> tuple[Any, list[int]]:
-    """The rows in order of their codes, ties staying as they are, and where each code ends."""
+    """Where each row goes in a stable sort by code, and where each code's rows end."""
     result, ends = np.empty(len(codes), np.int64), np.zeros(count + 1, np.int64)
-    order: Any = result.data
+    targets: Any = result.data
     places: Any = ends.data
     for row in range(len(codes)):
         places[codes[row] + 1] += 1
     for code in range(count):
         places[code + 1] += places[code]
     for row in range(len(codes)):
-        order[places[codes[row]]] = row
+        targets[row] = places[codes[row]]
         places[codes[row]] += 1
     return result, ends[:count].tolist()

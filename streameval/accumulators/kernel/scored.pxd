@@ -5,49 +5,46 @@ from streameval.accumulators.kernel cimport tally
 from streameval.accumulators.kernel.cells cimport Cells
 from streameval.accumulators.kernel.classes cimport ClassTally
 from streameval.accumulators.kernel.tally cimport Tally
+from streameval.metrics.classes cimport LossSum
 
 cdef object _ARRAY
+cdef double _NAN
 cdef int64_t _BLOCK_CELLS
 
 cdef class ScoredTally(ClassTally):
     cdef readonly list _tallies
     cdef readonly tuple _declared
     cdef readonly Cells _ranks
+    cdef readonly LossSum _loss
     cdef readonly int64_t[::1] _mentions, _precedence
     cdef int64_t[::1] _named
     cdef double[::1] _scores, _block
-    cdef int64_t _loaded, _stride
+    cdef int64_t _loaded, _stride, _sink
 
-    @cython.final
     @cython.locals(
         allowed=int64_t, by_label=dict, row=list, has_true=bint, column=Py_ssize_t, place=int64_t
     )
-    cdef bint _load(self, int64_t true, object y_pred) except -1
+    cdef inline bint _load(self, int64_t true, object y_pred) except -1
 
-    @cython.final
-    cdef bint _load_one(self, int64_t place, double score, int64_t allowed) noexcept
+    cdef inline bint _load_one(self, int64_t place, double score, int64_t allowed) noexcept
 
-    @cython.final
-    cdef bint _beats(self, int64_t one, int64_t other) noexcept
+    @cython.locals(
+        top=double, score=double, other=double, own=int64_t, index=int64_t,
+        turn=int64_t, its_turn=int64_t, first=int64_t, last=int64_t, ahead=int64_t,
+    )
+    cdef inline (int64_t, int64_t) _judge(self, int64_t true) noexcept
 
-    @cython.final
-    @cython.locals(best=int64_t, own=int64_t, index=int64_t, column=int64_t)
-    cdef (int64_t, int64_t) _judge(self, int64_t true) noexcept
-
-    @cython.final
     @cython.locals(predicted=int64_t, rank=int64_t)
-    cdef int _stage(self, int64_t true, double weight, int64_t at) except -1
+    cdef inline int _stage(self, int64_t true, double weight, int64_t at) except -1
 
-    @cython.final
     @cython.locals(index=int64_t)
-    cdef void _scatter(self, int64_t mentions, int64_t at) noexcept
+    cdef inline void _scatter(self, int64_t mentions, int64_t at) noexcept
 
-    @cython.final
     @cython.locals(
         trues=int64_t, weights=int64_t, scores=int64_t, place=int64_t, at=int64_t, side=int64_t,
         one=Tally,
     )
-    cdef int _flush(self, int64_t staged) except -1
+    cdef inline int _flush(self, int64_t staged) except -1
 
     @cython.locals(weight=double, true=int64_t)
     cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
@@ -73,6 +70,14 @@ cdef class ScoredTally(ClassTally):
     )
     cdef bint _try_revert(self, object y_true, object y_pred, object w) except -1
 
-    @cython.final
-    @cython.locals(place=int64_t, earlier=int64_t, one=Tally)
-    cdef bint _remove_scores(self, int64_t true, double weight) except -1
+    @cython.locals(place=int64_t, one=Tally)
+    cdef inline bint _remove_scores(self, int64_t true, double weight) except -1
+
+    cdef bint _has_room(self) noexcept
+    cdef inline double _weight(self) noexcept
+
+    @cython.locals(place=int64_t, one=Tally)
+    cdef inline bint _are_probabilities(self) except -1
+
+    @cython.locals(sink=int64_t, index=Py_ssize_t)
+    cdef inline void _warm(self, Tally one) noexcept

@@ -7,8 +7,10 @@ import numpy as np
 from streameval.accumulators.kernel import tally
 from streameval.accumulators.kernel.cells import Cells
 from streameval.accumulators.kernel.classes import ClassTally
+from streameval.metrics.classes import LossSum
 
 _ARRAY = np.ndarray
+_NAN = float("nan")
 _BLOCK_CELLS = 1 << 20
 
 
@@ -26,6 +28,7 @@ class ScoredTally(ClassTally):
     def _start_scores(self, blank: Any, declared: tuple[Any, ...] | None) -> None:
         self._tallies = [blank]
         self._declared = declared
+        self._loss = LossSum()
         self._ranks = Cells()  # In its row 1, column 1 is "unranked" and column 2 is first.
         self._mentions: Any = np.zeros(1, np.int64).data  # The samples that scored each class.
         self._fit_scores()
@@ -56,7 +59,9 @@ class ScoredTally(ClassTally):
                 if not self._load_one(self._place_of(label), tally._number(score), allowed):
                     return False
             return self._loaded > 0
-        if type(y_pred) is _ARRAY:
+        if (type(y_pred) is _ARRAY and y_pred.dtype.kind == "f") or (
+            type(y_pred) is not list and hasattr(y_pred, "numel")
+        ):
             y_pred = y_pred.tolist()
         if type(y_pred) is not list:
             return False
@@ -79,29 +84,30 @@ class ScoredTally(ClassTally):
         self._loaded += 1
         return True
 
-    def _beats(self, one: int, other: int) -> bool:
-        """Whether a loaded score ranks above another. In a tie, the earlier class does."""
-        if self._scores[one] == self._scores[other]:
-            return bool(self._precedence[self._named[one]] < self._precedence[self._named[other]])
-        return bool(self._scores[one] > self._scores[other])
-
     def _judge(self, true: int) -> tuple[int, int]:
-        """The loaded sample's predicted place, and its column in `_ranks`."""
-        best, own = 0, -1
+        """The loaded sample's predicted place, and its column in `_ranks`.
+
+        In a tie, the earlier class wins. Sums stand in for branches, which would be mispredicted.
+        """
+        top, own = self._scores[0], -1
         for index in range(self._loaded):
-            own = index if self._named[index] == true else own
-        column = 1 if own < 0 else 2
-        for index in range(1, self._loaded):
-            best += (index - best) * self._beats(index, best)
-        for index in range(self._loaded if own >= 0 and own != best else 0):
-            column += index != own and self._beats(index, own)
-        return self._named[best], column
+            top = max(top, self._scores[index])
+            own += (index + 1) * (self._named[index] == true)
+        score, turn = self._scores[max(own, 0)], self._precedence[true]
+        first = last = len(self._tallies)
+        ahead = 0
+        for index in range(self._loaded):
+            other, its_turn = self._scores[index], self._precedence[self._named[index]]
+            first = min(first, its_turn + (other != top) * last)
+            ahead += (other > score) | ((other == score) & (its_turn < turn))
+        return self._cells.counts.order[first], 1 if own < 0 else 2 + ahead
 
     def _stage(self, true: int, weight: float, at: int) -> None:
         predicted, rank = self._judge(true)
         self._cells.add(true, predicted, 1.0, weight, weight * weight)
         self._ranks.add(1, rank, 1.0, weight, weight * weight)
         self._scatter(1, at)
+        self._loss.count(self._block[true * self._stride + at], weight)
         self._block[len(self._tallies) * self._stride + at] = true
         self._block[(len(self._tallies) + 1) * self._stride + at] = weight
 
@@ -117,12 +123,25 @@ class ScoredTally(ClassTally):
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             scores = place * self._stride
+            if 16 * staged > one._bins.used > 1024:
+                self._warm(one)
             for at in range(staged):
+                if one._bins.room == 0:
+                    one._make_room(staged - at)
                 side = self._block[trues + at] == place
-                one._add(side, self._block[scores + at], self._block[weights + at])
+                one._count(side, self._block[scores + at], self._block[weights + at])
                 self._block[scores + at] = 0.0
         for at in range(staged):
             self._block[trues + at] = self._block[weights + at] = 0.0
+
+    def _warm(self, one: Any) -> None:
+        """Read a histogram from end to end: the cache fills far sooner than by scattered misses."""
+        sink = 0
+        for index in range(len(one._bins.ints) // 8):
+            sink |= one._bins.ints[8 * index]
+        for index in range(len(one._bins.recent) // 16):
+            sink |= one._bins.recent[16 * index]
+        self._sink = sink  # Or the compiler would drop the reads.
 
     def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
         if not guarded:  # Any histogram may have to grow, and that runs Python.
@@ -134,6 +153,9 @@ class ScoredTally(ClassTally):
         self._stage(true, weight, 0)
         self._flush(1)
         return True
+
+    def _has_room(self) -> bool:
+        return False
 
     def _add_scored(self, labels: Any, trues: Any, codes: Any, scores: Any, weights: Any) -> None:
         """Count checked samples: a column of codes into one list of labels, and a table of scores.
@@ -195,6 +217,9 @@ class ScoredTally(ClassTally):
             self._scatter(-1, 0)
             self._cells.remove(true, predicted, weight)
             self._ranks.remove(1, rank, weight)
+            self._loss.count(self._block[true], -weight)
+            if 0 < self._weight() < 1e-6 * weight:  # Subtraction has eaten the sum's digits.
+                self._recount_loss()
         for place in range(len(self._tallies)):
             self._block[place] = 0.0
         return removed
@@ -203,13 +228,36 @@ class ScoredTally(ClassTally):
         """Take the block's one sample out of every tally, or out of none."""
         for place in range(len(self._tallies)):
             one = self._tallies[place]
-            if not one._remove(place == true, self._block[place], weight):
-                for earlier in range(place):
-                    one = self._tallies[earlier]
-                    one._add(earlier == true, self._block[earlier], weight)
+            if not one._holds(place == true, self._block[place], weight):
                 return False
         for place in range(len(self._tallies)):
             one = self._tallies[place]
+            one._remove(place == true, self._block[place], weight)
             if one._worn:
                 one._recount_cells()
+        return True
+
+    def _recount_loss(self) -> None:
+        self._loss = LossSum()
+        for one in self._tallies:
+            table = one.score_table()
+            for row in table.positives.nonzero()[0]:
+                self._loss.count(table.scores[row], table.positives[row])
+
+    def _weight(self) -> float:
+        weight: float = self._cells.counts.sums[0] + self._cells.counts.sums[1]
+        return weight
+
+    def log_loss(self) -> float:
+        """The mean negative logarithm of the probability given to the true class."""
+        with self._guard:
+            if not (self._samples() and self._are_probabilities()):
+                return _NAN
+            return (self._loss.whole + self._loss.fraction) / self._weight()
+
+    def _are_probabilities(self) -> bool:
+        for place in range(len(self._tallies)):
+            one = self._tallies[place]
+            if one._outside:
+                return False
         return True
