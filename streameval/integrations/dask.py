@@ -1,0 +1,93 @@
+"""Evaluating Dask DataFrames and arrays on the workers that hold them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from streameval.accumulators.base import merge
+from streameval.accumulators.columns import RowError
+from streameval.integrations.extras import needs
+from streameval.integrations.partitions import Job, empty_state
+
+with needs("streameval[dask]"):
+    import dask.array
+    from dask.delayed import delayed
+
+_FAN_IN = 8
+_ROWS = 1 << 20  # Of data that Dask has not cut up.
+
+
+def evaluate(
+    frame: Any,
+    y_true: str,
+    y_pred: str | Sequence[str],
+    w: str | None = None,
+    *,
+    by: str | Sequence[str] | None = None,
+    evaluator: Any = None,
+) -> Any:
+    """The state that one pass over the named columns would give. No row reaches the client.
+
+    `evaluator` is an empty one with the settings to use; with `by`, the result is a `Grouped`.
+    `y_pred` is a column of scores, or a list of columns named after their classes.
+    """
+    if not (hasattr(frame, "to_delayed") and hasattr(frame, "columns")):
+        raise TypeError(
+            f"frame is a {type(frame).__name__}, not a Dask DataFrame: for Dask arrays use "
+            "evaluate_arrays, and for data in memory, an evaluator's update_many"
+        )
+    job = Job.of(evaluator, y_true, y_pred, w, by, list(frame.columns))
+    shared = delayed(job, traverse=False)
+    return _merged([delayed(_count_frame)(shared, x) for x in frame[job.columns].to_delayed()])
+
+
+def evaluate_arrays(
+    y_true: Any, y_pred: Any, w: Any = None, *, by: Any = None, evaluator: Any = None
+) -> Any:
+    """Like `evaluate`, for arrays with a row for each sample, however each is chunked."""
+    given = {"y_true": y_true, "y_pred": y_pred, "w": w, "key": by}
+    arrays = {name: _as_array(name, x) for name, x in given.items() if x is not None}
+    many_scores = arrays["y_pred"].ndim == 2 and arrays["y_pred"].shape[1] > 1
+    empty = empty_state(evaluator, many_scores=many_scores, grouped=by is not None)
+    lengths = {name: x.shape[0] for name, x in arrays.items()}
+    if len(set(lengths.values())) > 1:
+        listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise ValueError(f"the lengths differ: {listed}")
+    rows = max((x.chunks[0] for x in arrays.values()), key=len)
+    blocks = [x.rechunk((rows, *x.shape[1:])).to_delayed().ravel() for x in arrays.values()]
+    shared, states, start = delayed(empty, traverse=False), [], 0
+    for size, *block in zip(rows, *blocks, strict=True):
+        states.append(delayed(_count_arrays)(shared, start, dict(zip(arrays, block, strict=True))))
+        start += size
+    return _merged(states)
+
+
+def _as_array(name: str, values: Any) -> Any:
+    values = dask.array.asarray(values, chunks=_ROWS)  # type: ignore[no-untyped-call, unused-ignore]
+    if values.ndim not in (1, 2):
+        raise ValueError(f"{name} has shape {values.shape}: expected a row for each sample")
+    # Rows of chunks whose sizes are unknown, as after a filter, could not be paired up.
+    return values if values.size == values.size else values.copy().compute_chunk_sizes()
+
+
+def _count_frame(job: Job, partition: Any) -> Any:
+    return job.count(pa.Table.from_pandas(partition, preserve_index=False).to_batches(_ROWS))
+
+
+def _count_arrays(empty: Any, start: int, arrays: dict[str, Any]) -> Any:
+    state = empty.copy()
+    try:
+        state.update_many(**arrays)
+    except RowError as error:
+        raise RowError(start + error.row, error.argument, error.reason) from None
+    return state
+
+
+def _merged(states: list[Any]) -> Any:
+    """`merge` leaves its inputs as they are, so any task can run again."""
+    while len(states) > 1:
+        states = [
+            delayed(merge)(states[at : at + _FAN_IN]) for at in range(0, len(states), _FAN_IN)
+        ]
+    return states[0].compute()

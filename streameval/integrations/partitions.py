@@ -1,0 +1,167 @@
+"""What an engine's task does with its partition of a frame, as Arrow data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streameval.accumulators import BinaryEvaluator, ConfusionMatrix, Grouped, MulticlassEvaluator
+from streameval.accumulators.columns import RowError
+
+_BATCH_BYTES = 8 << 20  # Groups are slow to fill from an engine's small batches.
+
+
+class BadRowError(ValueError):
+    """A value that cannot be evaluated. Another attempt would meet it again."""
+
+
+def empty_state(evaluator: Any, *, many_scores: bool, grouped: bool) -> Any:
+    """The state that each partition starts from."""
+    if evaluator is None:
+        evaluator = MulticlassEvaluator() if many_scores else BinaryEvaluator()
+    if not isinstance(evaluator, BinaryEvaluator | ConfusionMatrix | MulticlassEvaluator | Grouped):
+        raise TypeError(
+            f"evaluator is a {type(evaluator).__name__}: expected an empty BinaryEvaluator(), "
+            "MulticlassEvaluator(), ConfusionMatrix() or Grouped(...)"
+        )
+    if evaluator.n:
+        raise ValueError(
+            f"the evaluator has {evaluator.n:,} samples, which every partition would count again: "
+            "give an empty one, and merge the result into this one"
+        )
+    if not isinstance(evaluator, Grouped):
+        return Grouped(evaluator) if grouped else evaluator.copy()
+    if not grouped:
+        raise ValueError("the evaluator is a Grouped, but `by` does not say what to group by")
+    return evaluator.copy()
+
+
+@dataclass(frozen=True)
+class Job:
+    """An empty state, and the names of the columns that go into it."""
+
+    empty: Any
+    y_true: str
+    y_pred: str | list[str]
+    w: str | None
+    by: str | list[str] | None
+
+    @classmethod
+    def of(
+        cls,
+        evaluator: Any,
+        y_true: str,
+        y_pred: Any,
+        w: str | None,
+        by: Any,
+        header: Sequence[str],
+    ) -> Self:
+        """Refuse at once whatever can be seen to be wrong without reading a row."""
+        y_pred, by = (list(x) if isinstance(x, list | tuple) else x for x in (y_pred, by))
+        many_scores = isinstance(y_pred, list)
+        empty = empty_state(evaluator, many_scores=many_scores, grouped=bool(by))
+        job = cls(empty, y_true, y_pred, w, by or None)
+        if many_scores and not isinstance(job.evaluator, MulticlassEvaluator):
+            raise ValueError(
+                f"y_pred is the list {y_pred!r}, but a {job.evaluator.kind} takes one column's name"
+            )
+        for name in job.names(y_true, y_pred, w, job.by):
+            if not isinstance(name, str):
+                raise TypeError(f"a {type(name).__name__} is not the name of a column")
+            if (found := header.count(name)) != 1:
+                fault = "is more than one" if found else "is no"
+                listed = ", ".join(map(repr, header))
+                raise ValueError(f"there {fault} column {name!r}; the columns are {listed}")
+        return job
+
+    @staticmethod
+    def names(*given: str | list[str] | None) -> list[str]:
+        lists = (x if isinstance(x, list) else [x] for x in given if x is not None)
+        return [name for names in lists for name in names]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(self.names(self.y_true, self.y_pred, self.w, self.by)))
+
+    @property
+    def evaluator(self) -> Any:
+        return self.empty.template() if isinstance(self.empty, Grouped) else self.empty
+
+    def count(self, batches: Iterable[pa.RecordBatch]) -> Any:
+        """A new state with the rows of `batches`, so a task that is retried starts afresh."""
+        state, held, size = self.empty.copy(), [], 0
+        for batch in batches:
+            held.append(batch)
+            size += batch.nbytes
+            if size >= _BATCH_BYTES:
+                self._update(state, pa.Table.from_batches(held))
+                held, size = [], 0
+        if held:
+            self._update(state, pa.Table.from_batches(held))
+        return state
+
+    def _update(self, state: Any, table: pa.Table) -> None:
+        if not len(table):
+            return
+        for name in self.names(self.y_true, self.y_pred, self.w):
+            if table[name].null_count:
+                raise BadRowError(
+                    f"column {name!r} has missing values: fill them in, or leave their rows out, "
+                    f"as in frame.dropna(subset=[{name!r}])"
+                )
+        y_pred: Any
+        if isinstance(self.y_pred, list):
+            y_pred = {name: _numbers(table, name) for name in self.y_pred}
+        else:
+            read = _values if isinstance(self.evaluator, ConfusionMatrix) else _numbers
+            y_pred = read(table, self.y_pred)
+            if "list<" in str(y_pred.type) and isinstance(self.evaluator, BinaryEvaluator):
+                y_pred = self._of_positive_class(y_pred)
+        w = None if self.w is None else _numbers(table, self.w)
+        keys = tuple(_values(table, name) for name in self.names(self.by))
+        key = {"key": keys if isinstance(self.by, list) else keys[0]} if keys else {}
+        try:
+            state.update_many(_values(table, self.y_true), y_pred, w, **key)
+        except RowError as error:  # A row's number in a partition would tell the user nothing.
+            names = self.names(getattr(self, {"key": "by"}.get(error.argument, error.argument)))
+            raise BadRowError(f"column {', '.join(map(repr, names))}: {error.reason}") from None
+        except (TypeError, ValueError) as error:
+            raise BadRowError(str(error)) from None
+
+    def _of_positive_class(self, pairs: pa.ChunkedArray) -> pa.ChunkedArray:
+        """From the scores of classes 0 and 1."""
+        positive = self.evaluator.pos_label
+        if positive not in (None, 0, 1) or pc.list_value_length(pairs).unique().tolist() != [2]:
+            raise BadRowError(
+                f"column {self.y_pred!r} holds arrays, which a BinaryEvaluator takes only as the "
+                "scores of classes 0 and 1: pick out one score, or give "
+                "evaluator=MulticlassEvaluator()"
+            )
+        return pc.list_element(pairs, 1 if positive is None else positive)
+
+
+def _numbers(table: pa.Table, name: str) -> pa.ChunkedArray:
+    column = table[name]
+    if pa.types.is_decimal(column.type) or "string" in str(
+        getattr(column.type, "value_type", column.type)
+    ):
+        try:  # Through text, since Arrow's direct cast of a decimal can miss the nearest float.
+            return pc.utf8_trim_whitespace(column.cast(pa.string())).cast(pa.float64())
+        except pa.ArrowException as error:
+            raise BadRowError(f"column {name!r} is not all numbers: {error}") from None
+    return column
+
+
+def _values(table: pa.Table, name: str) -> Any:
+    """Labels or keys."""
+    column = table[name]
+    if pa.types.is_decimal(column.type):
+        try:
+            column = column.cast(pa.int64())
+        except pa.ArrowInvalid:  # They have fractions, or are too long for a float to tell apart.
+            column = _numbers(table, name) if column.type.scale else column.cast(pa.string())
+    if column.null_count:  # NumPy would make floats of large ints, to have a NaN.
+        column = column.combine_chunks().dictionary_encode()
+    return column
