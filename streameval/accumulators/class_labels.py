@@ -72,7 +72,7 @@ def encode(values: Any, argument: str) -> tuple[Ints, list[Any]]:
             # `tolist` would turn times in nanoseconds into ints.
             return codes, list(found) if column.dtype.kind == "M" else found.tolist()
         if column.dtype.kind == "U" and column.size and column.itemsize:
-            letters = np.require(column, requirements="CA").view(np.uint32)
+            letters = np.require(column, requirements=["C", "A"]).view(np.uint32)
             if numbered := number_texts(letters.reshape(len(column), -1).data):
                 return numbered[0], column[numbered[1]].tolist()
         values = column.tolist()

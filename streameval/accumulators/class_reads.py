@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, Literal, overload
+from typing import Any, ClassVar, Literal, overload
 
 import numpy as np
 
@@ -30,13 +30,12 @@ class ClassReads(ClassTally):
     """An undefined metric is NaN; `summary` says why."""
 
     __slots__ = ()
-    kind: Any
+    kind: ClassVar[str]
 
     def _present(self) -> np.ndarray:
         """Whether each place's class is one of `classes`. Reverts leave some that are not."""
         samples = self._cells.counts.array[: len(self._places) + 1, 3:]
-        present: np.ndarray = samples.any(axis=1)
-        return present
+        return np.asarray(samples.any(axis=1))
 
     def _in_order(self) -> list[Label]:
         """Every label that has a place."""

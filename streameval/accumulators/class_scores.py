@@ -217,8 +217,9 @@ def _column_label(labels: ClassLabels, name: Any) -> Label:
 def _from_dicts(labels: ClassLabels, rows: list[Any]) -> Scores:
     if set(map(type, rows)) <= {dict} and all(rows):
         codes, values, keys = number_dicts(rows, max(map(len, rows), default=0))
-        is_clean = not (values.size and np.isnan(values.min()))
-        if is_clean and all(type(key) in (int, str, bool) for key in keys):
-            return Scores(checked(codes, keys, "y_pred", labels.check), codes, values)
+        if not (values.size and np.isnan(values.min())):
+            names = checked(codes, keys, "y_pred", labels.check)
+            if len(set(names)) == len(names):
+                return Scores(names, codes, values)
     check = partial(_checked_dict, labels)
     return _from_dicts(labels, [check_row(check, x, row, "y_pred") for row, x in enumerate(rows)])

@@ -133,7 +133,7 @@ class Grouped(GroupReads[E], Accumulator):
 
     def _add_split(self, context: Any, columns: Any, codes: Any, keys: list[Key]) -> None:
         weights = columns[-1]
-        groups = list(map(self._groups.get, keys))
+        groups: list[Any] = list(map(self._groups.get, keys))
         if not all(map(self._groups.__contains__, keys)):
             has_weight = np.bincount(codes, None if weights is None else weights > 0, len(keys))
             self._admit(key for key, weight in zip(keys, has_weight, strict=True) if weight)
@@ -201,7 +201,11 @@ class Grouped(GroupReads[E], Accumulator):
                 self._overflow.merge(theirs._overflow)
             self._admit(theirs._groups)
             for key, group in theirs._groups.items():
-                self._groups.get(key, self._overflow).merge(group)
+                ours = self._groups.get(key, self._overflow)
+                if key in self._groups and not ours.n and ours._settings() == group._settings():
+                    self._groups[key] = group
+                else:
+                    ours.merge(group)
 
     def _fill(self, total: Any, groups: dict[Key, Any], overflow: Any, first_pooled: Key) -> Self:
         self._total = total

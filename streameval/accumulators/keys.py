@@ -4,6 +4,7 @@ import datetime
 import enum
 import math
 import numbers
+import operator
 import reprlib
 from collections.abc import Hashable
 from typing import Any
@@ -48,7 +49,9 @@ def _as_part(value: Any) -> Key:
     if isinstance(value, bool):
         return value
     if isinstance(value, numbers.Real) and abs(value) != math.inf:
-        return None if value != value else math.floor(value) if value % 1 == 0 else float(value)
+        if value != value:
+            return None
+        return operator.index(math.floor(value)) if value % 1 == 0 else float(value)
     if isinstance(value, datetime.datetime):  # As elsewhere, a time with no zone is in UTC.
         value = value.astimezone(datetime.UTC) if value.tzinfo else value
         return datetime.datetime.combine(value.date(), value.time())
@@ -102,7 +105,7 @@ def key_column(values: Any) -> tuple[Ints, list[Key]]:
     codes, keys = parts[0][0], [(key,) for key in parts[0][1]]
     for more, names in parts[1:]:
         codes, pairs = encode(codes * len(names) + more, "key")
-        keys = [(*keys[pair // len(names)], names[pair % len(names)]) for pair in pairs]  # type: ignore[misc]
+        keys = [(*keys[pair // len(names)], names[pair % len(names)]) for pair in pairs]
     return codes, list(map(as_key, keys))
 
 

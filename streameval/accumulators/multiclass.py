@@ -167,8 +167,7 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
     def _take(self, contents: dict[str, Any]) -> None:
         """The tallies in `contents` may become this evaluator's own."""
         was_empty = not self.n
-        limits = {self._max_bins, contents["max_bins"]} - {None}
-        self._max_bins = min(limits, default=None)
+        self._max_bins = min(filter(None, [self._max_bins, contents["max_bins"]]), default=None)
         super()._take(contents)
         places = self._admit_all(contents["classes"])
         blank, *tallies = contents["tallies"]

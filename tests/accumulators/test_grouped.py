@@ -175,6 +175,16 @@ def test_a_revert_under_the_wrong_key_or_after_rounding_changes_nothing():
         assert g.to_bytes() == before
 
 
+def test_a_class_that_the_total_has_given_up_can_come_back():
+    g = fed([0, 0], [0, 0], ["a", "b"], template=se.ConfusionMatrix())
+    for label in range(1, 200):
+        key = "a" if label == 1 else "b"
+        g.update(label, 0, key=key)
+        g.revert(label, 0, key=key)
+    g.update(1, 0, key="a")
+    assert g == fed([0, 0, 1], [0, 0, 0], ["a", "b", "a"], template=se.ConfusionMatrix())
+
+
 def test_nothing_handed_in_or_out_can_change_the_groups():
     template = se.BinaryEvaluator()
     g = fed([0, 1], [0.1, 0.9], "DE", template=template)

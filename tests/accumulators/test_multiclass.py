@@ -246,6 +246,16 @@ def test_reverting_a_huge_weight_leaves_the_log_loss_whole():
     assert mc.log_loss() == pytest.approx(-math.log(0.4 * 0.7) / 2)
 
 
+def test_reverted_classes_give_up_their_histograms():
+    first = [0], [{0: 0.6, 1: 0.4}]
+    mc = fed(*first)
+    for label in range(2, 300):
+        mc.update(label, {label: 0.9, 0: 0.1})
+        mc.revert(label, {label: 0.9, 0: 0.1})
+    assert mc == fed(*first)
+    assert len(mc._tallies) < 100
+
+
 def test_many_classes_share_their_bins_whatever_the_sharding():
     y, s = scored(40, 300)
     rows = [dict(enumerate(row[: 200 if at < 20 else 300])) for at, row in enumerate(s.tolist())]

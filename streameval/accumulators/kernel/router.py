@@ -66,6 +66,9 @@ class Router:
             )
         cells: ClassTally = group
         all_cells: ClassTally = self._total
+        # After reverts, a group may still have a place for a class that the total has given up.
+        if not (all_cells._place_of(y_true) and all_cells._place_of(y_pred)):
+            return False
         return (
             all_cells._has_room()
             and cells._try_update(y_true, y_pred, w, False)

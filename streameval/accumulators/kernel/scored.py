@@ -92,7 +92,7 @@ class ScoredTally(ClassTally):
         top, own = self._scores[0], -1
         for index in range(self._loaded):
             top = max(top, self._scores[index])
-            own += (index + 1) * (self._named[index] == true)
+            own = max(own, (index + 1) * (self._named[index] == true) - 1)
         score, turn = self._scores[max(own, 0)], self._precedence[true]
         first = last = len(self._tallies)
         ahead = 0
