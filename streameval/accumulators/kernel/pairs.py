@@ -31,12 +31,26 @@ def _covers(middle: int, key: int) -> bool:
     return middle - reach <= key <= middle + reach
 
 
-class PairTree:
-    """Follows the rows of `bins` for as long as they stay where they are.
+class Pairs:
+    """A running count over the rows of a `Bins`."""
 
-    Once a sample has been removed, the owner sets `emptied`. Rows that now hold nothing still have
-    their nodes, so the tree no longer knows when to round, and is good only while scores are exact.
-    """
+    def follow(self, row: int, side: int, weight: float) -> bool:
+        """Take in a change to one row, or say that it cannot. A negative weight was removed."""
+        return False
+
+    def is_spent(self) -> bool:
+        """Whether the count no longer gives what a fresh one would."""
+        return False
+
+    def total(self, side: int) -> float:
+        return 0.0
+
+    def pairs_won(self) -> float:
+        return 0.0
+
+
+class PairTree(Pairs):
+    """Follows additions to the rows of `bins` for as long as they stay where they are."""
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
@@ -48,7 +62,6 @@ class PairTree:
         self.splits = [0] * 64  # By size: how many bins are saved by dropping that bit.
         self.bins_now = 1
         self.dropped = bins.levels[0]
-        self.emptied = False
         self._build()
 
     def reserve(self) -> None:
@@ -80,8 +93,17 @@ class PairTree:
             self._drop_bit()
         self._recompute_all(self.root)
 
-    def follow(self, row: int) -> None:
-        """Take in a change to one row."""
+    def total(self, side: int) -> float:
+        total: float = self.sums[self.root + side]
+        return total
+
+    def pairs_won(self) -> float:
+        won: float = self.sums[self.root + 2]
+        return won
+
+    def follow(self, row: int, side: int, weight: float) -> bool:
+        if weight < 0:  # An emptied row would keep its node, and so upset the rounding.
+            return False
         node = self.node_of[row // _WIDTH]
         if node == 0:
             node = self._insert(row // _WIDTH)
@@ -97,9 +119,10 @@ class PairTree:
                     self._climb(8 * index)
         if self.bins.totals[0] >= self.recheck[0] or self.bins.totals[1] >= self.recheck[1]:
             self._review_crowds()
+        return True
 
     def _overfull(self) -> bool:
-        return self.bins_now > self.bins.max_bins and self.dropped < 51 and not self.emptied
+        return self.bins_now > self.bins.max_bins and self.dropped < 51
 
     def _drop_bit(self) -> None:
         self.dropped += 1

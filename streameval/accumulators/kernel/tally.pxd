@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from streameval.accumulators.kernel.bins cimport Bins
 from streameval.accumulators.kernel.guard cimport Guard
-from streameval.accumulators.kernel.pairs cimport PairTree
+from streameval.accumulators.kernel.pairs cimport Pairs
 
 cdef bint _COMPILED
 cdef double _MAX_WEIGHT, _LOWEST, _HIGHEST, _NAN
@@ -23,7 +23,7 @@ cdef class Tally:
     cdef object __weakref__
     cdef readonly Guard _guard
     cdef readonly Bins _bins
-    cdef public PairTree _pairs
+    cdef public Pairs _pairs
     cdef readonly object _positive
     cdef public dict _sides
     cdef readonly double _cut
@@ -49,7 +49,7 @@ cdef class Tally:
     @cython.locals(cell=int64_t)
     cdef inline int64_t _count_cell(self, int64_t side, double score, double weight, int64_t sign) noexcept
 
-    cdef inline void _follow(self, int64_t row) noexcept
+    cdef inline void _follow(self, int64_t row, int64_t side, double weight) noexcept
 
     @cython.locals(patience=int64_t)
     cdef inline bint _is_read_often(self) noexcept
@@ -78,5 +78,5 @@ cdef class Tally:
 
     cdef inline tuple _read_cells(self)
 
-    @cython.locals(root=int64_t, pairs=double, won=double)
+    @cython.locals(pairs=double, won=double)
     cdef inline double _running_share(self) noexcept

@@ -7,7 +7,8 @@ import numpy as np
 from streameval.accumulators.kernel import guard
 from streameval.accumulators.kernel.bins import Bins
 from streameval.accumulators.kernel.guard import Guard
-from streameval.accumulators.kernel.pairs import PairTree
+from streameval.accumulators.kernel.pairs import Pairs, PairTree
+from streameval.accumulators.kernel.ranks import Ranks
 
 MAX_WEIGHT = 1e100  # Squares and products of summed weights stay finite.
 PROBABILITY_SLACK = 0.001
@@ -139,7 +140,7 @@ class Tally:
         self._count_cell(side, score, weight, 1)
         row = self._bins.add(side, score, weight)
         if self._pairs is not None:
-            self._follow(row)
+            self._follow(row, side, weight)
 
     def _count_cell(self, side: int, score: float, weight: float, sign: int) -> int:
         cell = 2 * side + (score >= self._cut)
@@ -150,10 +151,8 @@ class Tally:
         self._changes += 1
         return cell
 
-    def _follow(self, row: int) -> None:
-        if self._is_read_often() and (not self._pairs.emptied or self._bins.is_exact()):
-            self._pairs.follow(row)
-        else:
+    def _follow(self, row: int, side: int, weight: float) -> None:
+        if not (self._is_read_often() and self._pairs.follow(row, side, weight)):
             self._pairs = None
 
     def _is_read_often(self) -> bool:
@@ -259,8 +258,7 @@ class Tally:
         if 0 < self._bins.floats[row + 4 + side] < 1e-6 * weight:
             self._worn = True
         if self._pairs is not None:
-            self._pairs.emptied = True
-            self._follow(row)
+            self._follow(row, side, -weight)
         return True
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
@@ -303,22 +301,24 @@ class Tally:
 
     def _running_share(self) -> float:
         """The share of pairs won, or NaN if there is no running count or it cannot tell."""
-        if self._pairs is None:
+        if self._pairs is None or self._pairs.is_spent():
             return _NAN
         self._read_at = self._changes
-        root = self._pairs.root
-        pairs: float = self._pairs.sums[root] * self._pairs.sums[root + 1]
-        won: float = self._pairs.sums[root + 2]
+        pairs: float = self._pairs.total(0) * self._pairs.total(1)
+        won: float = self._pairs.pairs_won()
         return min(won / pairs, 1.0) if pairs > 1e-250 else _NAN
 
     def _counted_share(self, keep: bool) -> float:
         """`_running_share`, starting a count if there is none. The caller holds the guard."""
-        if self._pairs is None:
-            self._pairs = PairTree(self._bins)
+        if self._pairs is None or self._pairs.is_spent():
+            self._pairs = self._new_pairs()
         share = self._running_share()
         if not keep:
             self._pairs = None
         return share
+
+    def _new_pairs(self) -> Pairs:
+        return Ranks(self._bins) if self._bins.is_exact() else PairTree(self._bins)
 
     def _guarded_auc(self, max_fpr: float | None) -> float:
         raise NotImplementedError
