@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,12 @@ def request_cost(folder):
         limit(f"`log_prediction` {name}, median", np.median(spent), 3e-6)
         limit(f"`log_prediction` {name}, 99.9th percentile", np.quantile(spent, 0.999), 1e-3)
     versus("`log_prediction`, median", np.median(spent), peer, 2)
+    with Monitor(folder / "types.db", slice_by="country") as m:
+        score, now = np.float32(0.3), datetime.now(UTC)
+        spent = latencies(lambda id, _, tags: m.log_prediction(id, score, now, tags=tags), 50_000)
+        limit("`log_prediction`, a NumPy score and a datetime, median", np.median(spent), 3e-6)
+        spent = latencies(lambda id, _, tags: m.log_label(id, True), 50_000)
+        limit("`log_label`, median", np.median(spent), 3e-6)
 
 
 def delay_to_disk(folder):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from streameval.accumulators.columns import RowError, as_column, check_row
 from streameval.accumulators.labels import BinaryLabels
 from streameval.accumulators.times import Time, format_time, parse_time, parse_times
@@ -29,6 +31,8 @@ Event = TypeVar("Event", Prediction, Label)
 _PREDICTION = {"id": None, "y_pred": None, "t": None, "model": "default", "tags": None, "w": 1.0}
 _LABEL = {"id": None, "y_true": None, "t": None}
 _REMEMBERED_TAGS = 10_000
+_NUMPY_FLOATS = frozenset({np.float64, np.float32})
+_WHOLE = frozenset({int, bool, np.int64, np.bool_})
 
 
 class Checker:
@@ -59,6 +63,8 @@ class Checker:
             id = str(id)
         if not (type(id) is str and 0 < len(id) <= MAX_ID_LENGTH and id.isprintable()):
             id = check_id(id)
+        if type(y_pred) in _NUMPY_FLOATS:
+            y_pred = float(y_pred)
         if type(y_pred) is not float or y_pred != y_pred:
             y_pred = self._score(y_pred)
         if type(model) is not str or model not in self._known_models:
@@ -69,6 +75,8 @@ class Checker:
         return id, y_pred, seconds, model, self._untagged if tags is None else self._tags(tags), w
 
     def label(self, id: Any, y_true: Any, t: Time) -> Label:
+        if type(id) is int:
+            id = str(id)
         if not (type(id) is str and 0 < len(id) <= MAX_ID_LENGTH and id.isprintable()):
             id = check_id(id)
         return id, self._class(y_true), parse_time(t)
@@ -100,7 +108,7 @@ class Checker:
         return name
 
     def _class(self, y_true: Any) -> Any:
-        label = y_true if type(y_true) is int else as_label(y_true)
+        label = int(y_true) if type(y_true) in _WHOLE else as_label(y_true)
         if self._classes is None:
             return label
         if label not in self._classes:

@@ -131,7 +131,9 @@ def judge_drift(rule: Drift, model: ModelView, split: Split, alpha: float) -> Ve
 
     for span in _windows(rule, model, 0):
         part = model.scores(span, split)
-        found = model.cached((rule, alpha, past, span), part, lambda: compare(part, span))  # noqa: B023
+        found = model.cached(
+            (rule, alpha, past and past.version(), span), part, lambda: compare(part, span)
+        )  # noqa: B023
         for key, verdict in found.items():
             verdicts[key].append(verdict)
     return verdicts

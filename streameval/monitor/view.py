@@ -106,10 +106,14 @@ class View:
 
 
 class Part(NamedTuple):
-    """What to add up. Equal parts have equal results, so it serves as a key of the cache."""
+    """What to add up."""
 
     nodes: tuple[Node, ...]
     split: Split
+
+    def version(self) -> Hashable:
+        """Equal for parts with equal results, whatever upkeep has done in between."""
+        return tuple((node.key, node.changed) for node in self.nodes), self.split
 
     def targets(self) -> Targets:
         return None if self.split is None else dict(self.split)
@@ -171,7 +175,7 @@ class ModelView:
 
     def cached(self, what: Hashable, part: Part, compute: Callable[[], T]) -> T:
         size = 10 + len(part.nodes) + 10 * len(part.split or ())
-        return self.view.cache.get((what, self.id, part), size, compute)
+        return self.view.cache.get((what, self.id, part.version()), size, compute)
 
     def periods(self, span: Span, panes: int) -> list[tuple[int, int, int]]:
         """For each run of `panes` panes with predictions: its first pane, their number, and how

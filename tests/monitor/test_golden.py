@@ -31,9 +31,8 @@ def write(path):
         m.compact()
         m.alerts([RULE])
     with closing(sqlite3.connect(path)) as db:
-        db.executescript(
-            "PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM; PRAGMA journal_mode = WAL"
-        )
+        db.executescript("PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM")
+        db.execute("PRAGMA journal_mode = WAL")
 
 
 @pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
