@@ -66,7 +66,7 @@ class Client(EventLogger):
         super().__init__(Checker(self._slice_by, pos_label=pos_label), buffer)
 
     def log_predictions(self, frame: Any) -> None:
-        """Log a data frame, a dict of columns or a list of dicts. If a row is bad, none is logged."""
+        """As `Monitor.log_predictions`. A tag in a column of its own needs `slice_by`."""
         names = getattr(frame, "column_names", getattr(frame, "columns", frame))
         if self._slice_by is None and not isinstance(frame, list | tuple):
             # Left out, a tag would go missing unnoticed. Sent, a column might be private.

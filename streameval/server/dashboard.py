@@ -37,7 +37,7 @@ def routes(monitor: Monitor, reference: Reference | None) -> APIRouter:
     def keep_ready() -> None:
         """So that the page opens at once, and alerts are judged while nobody looks."""
         while not stop.is_set():
-            with suppress(OSError):
+            with suppress(OSError, ValueError):  # the page reports these
                 _gather(monitor, reference, recent, DashboardFilters.model_validate({}))
             stop.wait(OLDEST_SECONDS / 4)
 
@@ -69,8 +69,9 @@ def _gather(
     page = {
         "models": sorted(used),
         "status": status,
+        "labels": [settings.neg_label, settings.pos_label],
         "rules": [rule.name for rule in monitor.rules],
-        "judged": any(alert["state"] != "insufficient" for alert in alerts),
+        "judged": sorted({alert["rule"] for alert in alerts if alert["state"] != "insufficient"}),
         "alerts": [alert for alert in alerts if alert["state"] in ("firing", "resolved")],
     }
     if not used:
@@ -94,7 +95,6 @@ def _gather(
         "periods": sorted({*periods, last}, key=parse_duration),
         "last": last,
         "every": format_duration(every),
-        "labels": [settings.neg_label, settings.pos_label],
         "slice_by": settings.slice_by,
         "total": _trimmed(monitor.figures(**chosen)),
         "history": [_trimmed(row) for row in monitor.history(every, **chosen)],

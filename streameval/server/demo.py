@@ -43,7 +43,7 @@ class Demo:
             pos_label="fraud",
             neg_label="ok",
             alerts=[
-                Drop("roc_auc", reference, by=0.05, window=WINDOW),
+                Drop("roc_auc", reference, by=0.1, window=WINDOW),
                 Drift(reference, window=WINDOW),
             ],
         )

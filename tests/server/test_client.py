@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -159,6 +160,27 @@ def test_a_bad_call_raises_as_with_a_monitor(stand_in):
 def test_a_bad_url(url):
     with pytest.raises(ValueError, match="url"):
         Client(url)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_the_manuals_example_and_then_a_fork(server):
+    manual = (Path(__file__).parents[2] / "docs" / "server.md").read_text("utf-8")
+    example = manual.split("```py\n")[1].split("```")[0]
+    assert "http://127.0.0.1:8350" in example
+    program = (
+        example.replace("http://127.0.0.1:8350", server.url)
+        + """
+import os
+if child := os.fork():
+    os.waitpid(child, 0)
+else:
+    client.log_prediction("order-2", 0.1, model="v2")
+"""
+    )
+    environment = {**os.environ, "STREAMEVAL_TOKEN": TOKEN}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=60)
+    model = server.json("/v1/status")["models"]["v2"]
+    assert (model["predictions"], model["labelled"]) == (2, 1)
 
 
 def test_with_no_extra_it_sends_at_exit_with_the_environments_token(server):

@@ -159,10 +159,11 @@ def test_a_page_from_another_origin_can_neither_read_nor_write(page, filled, tmp
     outcomes = page.evaluate(
         """(url) => {
           const post = { method: "POST", body: '[{"id": "new", "y_pred": 0.5}]' };
+          const headers = { "Content-Type": "application/json" };
           return Promise.allSettled([
             fetch(`${url}/v1/status`),
             fetch(`${url}/v1/predictions`, { ...post, mode: "no-cors" }),
-            fetch(`${url}/v1/predictions`, { ...post, headers: { "Content-Type": "application/json" } }),
+            fetch(`${url}/v1/predictions`, { ...post, headers }),
           ]).then((all) => all.map((one) => one.status));
         }""",
         filled.url,

@@ -42,7 +42,8 @@ export const length = (row) => seconds(row.end) - seconds(row.start);
 
 function timeAxes(box, title, height, rows, ys, yText) {
   const ends = [seconds(rows[0].start), seconds(rows.at(-1).end)];
-  const size = length(rows[0]) * (box.clientWidth < 200 ? 12 : 1);
+  const roughly = ends[1] - ends[0] > 86400 ? 86400 : 60; // a narrow box has room for a day or a time
+  const size = box.clientWidth < 220 ? roughly : length(rows[0]);
   return { ends, ...axes(box, title, height, ends, (t) => when(t, size), ys, yText) };
 }
 

@@ -18,6 +18,8 @@ const filter = (name) => new URLSearchParams(location.search).get(name) ?? "";
 function choose(changes) {
   const asked = { ...Object.fromEntries(FILTERS.map((name) => [name, filter(name)])), ...changes };
   history.pushState(null, "", `?${new URLSearchParams(Object.entries(asked).filter(([, value]) => value))}`);
+  document.body.classList.add("stale");
+  put($("pulse"), "Loading…");
   refresh();
 }
 
@@ -73,13 +75,13 @@ function draw() {
   $("alerts").hidden = !(data?.model || data?.alerts.length);
   if (!data) return;
   panels.alerts(data, choose);
-  if (!data.model) return welcome(data.status);
+  if (!data.model) return welcome(data.status, data.labels[1] ?? 1);
 
   const where = filter("where");
   const slices = new Map(data.slices.map(({ tag, value }) => [panels.sliceKey(tag, value), `${tag} = ${value}`]));
   if (where && !slices.has(where)) slices.set(where, where);
   setOptions($("model"), data.models.map((name) => [name, name]), data.model.name);
-  setOptions($("last"), data.periods.map((name) => [name, `Last ${duration(name)}`]), data.last);
+  setOptions($("last"), data.periods.map((name) => [name, duration(name)]), data.last);
   setOptions($("where"), [["", "All traffic"], ...slices], where);
   $("where").parentNode.hidden = !data.slice_by.length;
   panels.scope(data);
@@ -90,14 +92,14 @@ function draw() {
   panels.coverage(data);
 }
 
-function welcome({ labels_waiting, refused, too_late }) {
+function welcome({ labels_waiting, refused, too_late }, positive) {
   const url = new URL(".", location).href.slice(0, -1);
   const token = sessionStorage.getItem("token") ? `  -H "Authorization: Bearer $STREAMEVAL_TOKEN" \\\n` : "";
   put($("in-python"), `import streameval as se
 
 client = se.Client("${url}")
 client.log_prediction("order-1", 0.93)
-client.log_label("order-1", 1)  # whenever the truth is known`);
+client.log_label("order-1", ${positive === true ? 1 : JSON.stringify(positive)})  # whenever the truth is known`);
   put($("in-shell"), `curl ${url}/v1/predictions \\\n${token}  --json '[{"id": "order-1", "y_pred": 0.93}]'`);
   put($("arrived"),
     labels_waiting > 0 && `${plural(labels_waiting, "label")} came with no prediction. `,

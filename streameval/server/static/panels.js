@@ -13,10 +13,11 @@ const blank = (text) => html("p", { class: "blank" }, text);
 
 export function alerts({ alerts, rules, judged, models }, choose) {
   const firing = alerts.filter((alert) => alert.state === "firing").length;
+  const list = (title, names) => (names.length ? `${title}: ${names.join(", ")}. ` : "");
+  const waiting = list("Too little data so far for", rules.filter((rule) => !judged.includes(rule)));
   const [kind, title, note] = firing ? ["bad", `${plural(firing, "alert")} firing`, ""]
     : !rules.length ? ["", "No alert rules.", "Add some with --alert or --config."]
-    : !judged ? ["", "Too little data for alerts so far.", `Watching: ${rules.join(", ")}.`]
-    : ["good", "No alerts firing.", `Watching: ${rules.join(", ")}.`];
+    : [judged.length ? "good" : "", "No alerts firing.", list("Watching", judged) + waiting];
   const item = (alert) => {
     const about = [models.length > 1 && alert.model, alert.slice && Object.entries(alert.slice)[0].join(" = ")];
     const onclick = () => choose({ where: sliceOf(alert), ...(alert.model && { model: alert.model }) });
