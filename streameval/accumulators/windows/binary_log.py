@@ -14,6 +14,8 @@ from streameval.accumulators.columns import check_lengths, number_column, weight
 from streameval.accumulators.histogram import Histogram
 from streameval.accumulators.kernel.guard import Guard
 from streameval.accumulators.kernel.log import ScoreLog
+from streameval.accumulators.kernel.pairs import Pairs
+from streameval.accumulators.kernel.ranks import RoundedRanks
 from streameval.accumulators.labels import BinaryLabels
 from streameval.accumulators.values import Label
 from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
@@ -21,6 +23,14 @@ from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
 
 class BinaryView(ReadOnly, BinaryEvaluator):
     __slots__ = ()
+
+    def _new_pairs(self) -> Pairs:
+        """Exact rows will be removed, so the count must follow that even if reads round them."""
+        if self._bins.levels[0] == 0 and not self._bins.exact:
+            pairs = RoundedRanks(self._bins, self._bins.table()[0])
+            if not pairs.is_spent():
+                return pairs
+        return super()._new_pairs()
 
 
 class BinaryLog(ScoreLog):
