@@ -160,7 +160,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         check_same("positive labels", self._pos_label, other._pos_label)
         with other._guard:
             negative, counts, theirs = other._negative, other._counts(), other._bins
-            entries = theirs.rows(), theirs.levels[0], theirs.max_bins
+            entries = *theirs.rows_for(self._bins.levels[0]), theirs.max_bins
         with self._guard:
             labels = self._labels()
             if negative is not None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streameval.accumulators.compaction import compact, settle
+from streameval.accumulators.compaction import compact, fit, settle
 from streameval.accumulators.kernel.bins import ROW_CELLS, Bins
-from streameval.accumulators.table import Table
+from streameval.accumulators.table import Table, concatenate
 
 UNLIMITED = 1 << 62
 MAX_ROWS = 300_000_000  # The kernel names a row by a 32-bit offset.
@@ -76,6 +76,17 @@ class Histogram(Bins):
         if self.room < len(table.keys):
             self.reserve(self._capacity_for(self.used + len(table.keys)))
         self.add_entries(table.keys.data, table.halves.data, table.mass.data)
+
+    def rows_for(self, dropped: int) -> tuple[Table, int]:
+        """The rows, and their dropped bits, to merge into a histogram that has dropped `dropped`.
+
+        Finer rows would overfill it at every merge. But an exact histogram may be too small to show
+        its crowded bins, so that is left for the sum to round.
+        """
+        if not 0 < self.levels[0] < dropped:
+            return self.rows(), self.levels[0]
+        level = fit(self.rows().sorted(), self, UNLIMITED, dropped)
+        return concatenate([level.settled, level.inside]), dropped
 
     def merged(self, table: Table, dropped: int, max_bins: int) -> "Histogram":
         """Take in the entries of a histogram with those settings."""
