@@ -105,3 +105,8 @@ def label_column(
 def as_floats(column: np.ndarray | None) -> Floats | None:
     """A checked column as the kernel takes it."""
     return None if column is None else np.require(column, np.float64, "A")
+
+
+def views(*columns: np.ndarray | None) -> list[memoryview | None]:
+    """Arrays for the kernel. Uncompiled, it must get Python's numbers from them, not NumPy's."""
+    return [None if column is None else column.data for column in columns]

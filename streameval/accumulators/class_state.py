@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import Accumulator
-from streameval.accumulators.class_labels import MAX_CLASSES, ClassLabels, check_count
+from streameval.accumulators.class_labels import MAX_CLASSES, ClassLabels, check_count, views
 from streameval.accumulators.class_reads import ClassReads
 from streameval.accumulators.packing import pack_varints, unpack_varints
 from streameval.accumulators.values import Label
@@ -108,7 +108,7 @@ class ClassState(ClassReads, Accumulator):
     def _take(self, contents: dict[str, Any]) -> None:
         places = self._admit_all(contents["classes"])
         rows, columns, mass = contents["cells"]
-        self._cells.add_entries(places[rows], places[columns], mass)
+        self._cells.add_entries(*views(places[rows], places[columns], mass))
 
     def merge(self, other: Self) -> None:
         """Take in the samples of `other`, which is left as it is. Classes are matched by name."""

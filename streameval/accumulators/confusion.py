@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-from streameval.accumulators.class_labels import ClassLabels, as_floats, label_column
+from streameval.accumulators.class_labels import ClassLabels, as_floats, label_column, views
 from streameval.accumulators.class_state import Batch, ClassState, pack_contents, unpack_contents
 from streameval.accumulators.columns import (
     RowError,
@@ -81,7 +81,7 @@ class ConfusionMatrix(ClassState):
 
     def _add_batch(self, labels: Any, *columns: Any) -> None:
         self._tidy()
-        self._add_pairs(labels, *columns)
+        self._add_pairs(labels, *views(*columns))
 
     def _pack(self) -> tuple[dict[str, Any], list[bytes]]:
         with self._guard:

@@ -9,7 +9,7 @@ import numpy as np
 
 from streameval.accumulators.base import Accumulator, from_bytes
 from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.class_labels import as_floats
+from streameval.accumulators.class_labels import as_floats, views
 from streameval.accumulators.columns import RowError, check_lengths, raise_earliest
 from streameval.accumulators.confusion import ConfusionMatrix
 from streameval.accumulators.grouped_reads import E, GroupReads
@@ -145,13 +145,13 @@ class Grouped(GroupReads[E], Accumulator):
                 rest = self._overflow if self._overflows() else self._new_group()
                 groups = [rest, *(group for group in groups if group is not None)]
         if isinstance(self._total, BinaryEvaluator) and len(codes) < _FEW_EACH * len(groups):
-            self._deal_scores(groups, codes, columns[0], *map(as_floats, columns[1:]))
+            self._deal_scores(groups, *views(codes, columns[0], *map(as_floats, columns[1:])))
             for group in groups:
                 if group._negative != context:
                     with group._guard:
                         group._learn(context)
             return
-        targets, ends = sort_by_code(codes, len(groups))
+        targets, ends = sort_by_code(codes.data, len(groups))
         columns = [_moved(column, targets) for column in columns]
         for group, start, end in zip(groups, [0, *ends], ends, strict=False):
             with group._guard:

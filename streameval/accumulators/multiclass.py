@@ -16,6 +16,7 @@ from streameval.accumulators.class_labels import (
     checked,
     label_column,
     listed,
+    views,
 )
 from streameval.accumulators.class_scores import check_has_column, score_dict, score_table
 from streameval.accumulators.class_state import (
@@ -152,7 +153,9 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
         for start in range(0, len(trues), step):
             rows = slice(start, start + step)
             chosen = None if weights is None else weights[rows]
-            self._add_scored(labels, trues[rows], codes[rows], as_floats(scores[rows]), chosen)
+            self._add_scored(
+                labels, *views(trues[rows], codes[rows], as_floats(scores[rows]), chosen)
+            )
 
     def _contents(self, *, shared: bool = False) -> dict[str, Any]:
         places = [0, *self._listing().values()]
@@ -182,8 +185,8 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
         np.asarray(self._mentions)[places] += contents["mentions"]
         self._loss.add(*contents["loss"])
         columns, mass = contents["ranks"]
-        self._ranks.fit(columns.max(initial=1))
-        self._ranks.add_entries(np.ones_like(columns), columns, mass)
+        self._ranks.fit(int(columns.max(initial=1)))
+        self._ranks.add_entries(*views(np.ones_like(columns), columns, mass))
 
     def _pack(self) -> tuple[dict[str, Any], list[bytes]]:
         with self._guard:

@@ -242,7 +242,7 @@ class ScoredTally(ClassTally):
         for one in self._tallies:
             table = one.score_table()
             for row in table.positives.nonzero()[0]:
-                self._loss.count(table.scores[row], table.positives[row])
+                self._loss.count(table.scores.item(row), table.positives.item(row))
 
     def _weight(self) -> float:
         weight: float = self._cells.counts.sums[0] + self._cells.counts.sums[1]
