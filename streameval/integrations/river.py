@@ -81,7 +81,7 @@ class _Metric(Relay, metrics.base.BinaryMetric):
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         """An empty metric with the same settings; with `include_attributes`, the samples too."""
-        twin: Self = super().clone(new_params, include_attributes)
+        twin: Self = super().clone(new_params)
         if include_attributes:
             twin.evaluator.merge(self.evaluator)
         return twin

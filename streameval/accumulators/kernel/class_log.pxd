@@ -32,6 +32,9 @@ cdef class LabelLog(ClassLog):
     cdef attach(self, list columns)
     cdef object prediction(self, int64_t row)
 
+    @cython.locals(has_room=bint)
+    cdef bint is_free(self, int64_t rows) noexcept
+
     @cython.locals(labels=list, weight=double, true=int64_t, predicted=int64_t)
     cdef bint append(self, object y_true, object y_pred, object w, bint guarded) except -1
 

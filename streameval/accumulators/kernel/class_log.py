@@ -64,6 +64,12 @@ class LabelLog(ClassLog):
     def prediction(self, row: int) -> Any:
         return self.labels[self.predictions[row]]
 
+    def is_free(self, rows: int) -> bool:
+        if self.guard.busy or self.counts._guard.busy:
+            return False
+        has_room: bool = self.counts._cells.used + rows <= self.counts._cells.limit
+        return has_room and len(self.counts._places) == len(self.judge._places)
+
     def append(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
         labels = self.labels
         weight = self.judge._weight_of(w)
