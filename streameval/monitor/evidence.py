@@ -7,7 +7,7 @@ error rate `alpha`, or over the least move worth an alert if that is more. 1 fir
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -131,9 +131,8 @@ def judge_drift(rule: Drift, model: ModelView, split: Split, alpha: float) -> Ve
 
     for span in _windows(rule, model, 0):
         part = model.scores(span, split)
-        found = model.cached(
-            (rule, alpha, past and past.version(), span), part, lambda: compare(part, span)
-        )  # noqa: B023
+        what = rule, alpha, past and past.version(), span
+        found = model.cached(what, part, partial(compare, part, span))
         for key, verdict in found.items():
             verdicts[key].append(verdict)
     return verdicts
