@@ -77,7 +77,7 @@ class MulticlassEvaluator(MulticlassReads, ClassState):
         self._admit_all(declared or ())
 
     def _admit(self, label: Label) -> int:
-        self._tallies.append(self._tally(0).copy())
+        self._flushed().append(self._tally(0).copy())
         self._fit_scores()
         place = super()._admit(label)
         self._share_bins()

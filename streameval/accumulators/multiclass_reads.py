@@ -29,16 +29,16 @@ class MulticlassReads(ClassReads, ScoredTally):
 
     def _tally(self, place: int) -> BinaryEvaluator:
         """A class's own evaluator, fit to be copied or stored."""
-        tally: BinaryEvaluator = self._tallies[place]
+        tally: BinaryEvaluator = self._flushed()[place]
         tally._learn(0)  # The kernel gives it sides, never labels.
         return tally
 
     def _averaged(self, read: Callable[[BinaryEvaluator], Any], average: str | None) -> Any:
         with self._guard:
             if average == "macro" or average == "weighted":
-                return self._counts().mean(read, self._tallies, average == "weighted")
+                return self._counts().mean(read, self._flushed(), average == "weighted")
             if average is None:
-                return {label: read(self._tallies[at]) for label, at in self._listing().items()}
+                return {label: read(self._flushed()[at]) for label, at in self._listing().items()}
             if average != "micro":
                 raise refuse_average(average)
             return read(merge(map(self._tally, self._listing().values() or [0])))

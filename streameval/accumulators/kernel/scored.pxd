@@ -9,7 +9,7 @@ from streameval.metrics.classes cimport LossSum
 
 cdef object _ARRAY
 cdef double _NAN
-cdef int64_t _BLOCK_CELLS
+cdef int64_t _WAITING_CELLS, _WAITING_SAMPLES
 
 cdef class ScoredTally(ClassTally):
     cdef readonly list _tallies
@@ -19,7 +19,7 @@ cdef class ScoredTally(ClassTally):
     cdef readonly int64_t[::1] _mentions, _precedence
     cdef int64_t[::1] _named
     cdef double[::1] _scores, _block
-    cdef int64_t _loaded, _stride, _sink
+    cdef int64_t _loaded, _staged, _stride, _sink
 
     @cython.locals(
         allowed=int64_t, by_label=dict, row=list, has_true=bint, column=Py_ssize_t, place=int64_t
@@ -34,24 +34,29 @@ cdef class ScoredTally(ClassTally):
     )
     cdef inline (int64_t, int64_t) _judge(self, int64_t true) noexcept
 
-    @cython.locals(predicted=int64_t, rank=int64_t)
-    cdef inline int _stage(self, int64_t true, double weight, int64_t at) except -1
+    @cython.locals(predicted=int64_t, rank=int64_t, at=int64_t)
+    cdef inline int _stage(self, int64_t true, double weight) except -1
 
     @cython.locals(index=int64_t)
     cdef inline void _scatter(self, int64_t mentions, int64_t at) noexcept
 
     @cython.locals(
         trues=int64_t, weights=int64_t, scores=int64_t, place=int64_t, at=int64_t, side=int64_t,
-        one=Tally,
+        staged=int64_t, one=Tally,
     )
-    cdef inline int _flush(self, int64_t staged) except -1
+    cdef inline _flush(self)
+
+    @cython.locals(stride=int64_t)
+    cdef inline int _reshape(self, int64_t samples) except -1
+
+    cdef inline int64_t _most_waiting(self) except -1
 
     @cython.locals(weight=double, true=int64_t)
     cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
 
     @cython.locals(
-        true_places=int64_t[::1], places=int64_t[::1], single=double[::1],
-        stride=int64_t, staged=int64_t, row=Py_ssize_t, column=Py_ssize_t, weight=double,
+        true_places=int64_t[::1], places=int64_t[::1],
+        row=Py_ssize_t, column=Py_ssize_t, weight=double,
     )
     cpdef _add_scored(
         self,

@@ -11,7 +11,8 @@ from streameval.metrics.classes import LossSum
 
 _ARRAY = np.ndarray
 _NAN = float("nan")
-_BLOCK_CELLS = 1 << 20
+_WAITING_CELLS = 1 << 22
+_WAITING_SAMPLES = 4096
 
 
 class ScoredTally(ClassTally):
@@ -22,12 +23,14 @@ class ScoredTally(ClassTally):
 
     A sample is first *loaded* as places and scores. It is then *staged* in a block that has a row
     for each place, one of true places and one of weights. A *flush* counts the block row by row,
-    so that in a batch each histogram stays in the cache for its whole turn.
+    so that each histogram stays in the cache for its whole turn. Samples wait there until the block
+    is full, so whoever uses a tally must flush first.
     """
 
     def _start_scores(self, blank: Any, declared: tuple[Any, ...] | None) -> None:
         self._tallies = [blank]
         self._declared = declared
+        self._staged = 0
         self._loss = LossSum()
         self._ranks = Cells()  # In its row 1, column 1 is "unranked" and column 2 is first.
         self._mentions: Any = np.zeros(1, np.int64).data  # The samples that scored each class.
@@ -44,8 +47,16 @@ class ScoredTally(ClassTally):
             self._named: Any = ints[1].data
             self._precedence: Any = ints[2].data
             self._scores: Any = np.zeros(2 * size).data
-            self._block: Any = np.zeros(2 * size + 2).data
-            self._stride = 1
+        self._reshape(1)
+
+    def _reshape(self, samples: int) -> None:
+        self._flush()
+        stride = samples | 1  # Rows at an even stride would compete for places in the cache.
+        self._block: Any = np.zeros((len(self._tallies) + 2) * stride).data
+        self._stride = stride
+
+    def _most_waiting(self) -> int:
+        return min(_WAITING_SAMPLES, _WAITING_CELLS // len(self._tallies)) | 1
 
     def _load(self, true: int, y_pred: Any) -> bool:
         """Load a sample's scores, unless the sample needs checking."""
@@ -102,7 +113,13 @@ class ScoredTally(ClassTally):
             ahead += (other > score) | ((other == score) & (its_turn < turn))
         return self._cells.counts.order[first], 1 if own < 0 else 2 + ahead
 
-    def _stage(self, true: int, weight: float, at: int) -> None:
+    def _stage(self, true: int, weight: float) -> None:
+        if self._staged == self._stride:
+            self._flush()
+            if self._stride < self._most_waiting():
+                self._reshape(min(4 * self._stride, self._most_waiting()))
+        at = self._staged
+        self._staged += 1
         predicted, rank = self._judge(true)
         self._cells.add(true, predicted, 1.0, weight, weight * weight)
         self._ranks.add(1, rank, 1.0, weight, weight * weight)
@@ -116,8 +133,11 @@ class ScoredTally(ClassTally):
             self._mentions[self._named[index]] += mentions
             self._block[self._named[index] * self._stride + at] = self._scores[index]
 
-    def _flush(self, staged: int) -> None:
+    def _flush(self) -> None:
         """Count the staged samples, and leave the block all zeros."""
+        staged, self._staged = self._staged, 0
+        if not staged:
+            return
         trues = len(self._tallies) * self._stride
         weights = trues + self._stride
         for place in range(len(self._tallies)):
@@ -133,6 +153,11 @@ class ScoredTally(ClassTally):
                 self._block[scores + at] = 0.0
         for at in range(staged):
             self._block[trues + at] = self._block[weights + at] = 0.0
+
+    def _flushed(self) -> list[Any]:
+        """The tallies, with every sample counted."""
+        self._flush()
+        return self._tallies
 
     def _warm(self, one: Any) -> None:
         """Read a histogram from end to end: the cache fills far sooner than by scattered misses."""
@@ -150,8 +175,7 @@ class ScoredTally(ClassTally):
         weight, true = self._weight_of(w), self._place_of(y_true)
         if not (weight and self._load(true, y_pred)):
             return False
-        self._stage(true, weight, 0)
-        self._flush(1)
+        self._stage(true, weight)
         return True
 
     def _has_room(self) -> bool:
@@ -165,35 +189,24 @@ class ScoredTally(ClassTally):
         true_places = self._placed(labels[0], trues, weights)
         places = self._placed(labels[1], codes, weights)
         self._counts()
-        single = self._block
-        # An odd stride keeps the rows of the block from sharing their cache lines' places.
-        stride = min(len(trues), max(_BLOCK_CELLS // len(self._tallies), 1000)) | 1
-        self._block = np.zeros((len(self._tallies) + 2) * stride).data
-        self._stride = stride
-        staged = 0
-        try:
-            for row in range(len(trues)):
-                weight = 1.0 if weights is None else weights[row]
-                if not weight:
-                    continue
+        if len(trues) > self._stride:
+            self._reshape(len(trues))
+        for row in range(len(trues)):
+            weight = 1.0 if weights is None else weights[row]
+            if weight:
                 column = 0
                 while column < codes.shape[1] and codes[row, column] >= 0:
                     self._named[column] = places[codes[row, column]]
                     self._scores[column] = scores[row, column]
                     column += 1
                 self._loaded = column
-                self._stage(true_places[trues[row, 0]], weight, staged)
-                staged += 1
-                if staged == stride:
-                    self._flush(staged)
-                    staged = 0
-            self._flush(staged)
-        finally:
-            self._block = single
-            self._stride = 1
+                self._stage(true_places[trues[row, 0]], weight)
+        if self._stride > self._most_waiting():
+            self._reshape(1)
 
     def _is_exact(self) -> bool:
         """Whether every class has its scores as they came."""
+        self._flush()
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             if not one._bins.is_exact():
@@ -217,22 +230,22 @@ class ScoredTally(ClassTally):
             self._scatter(-1, 0)
             self._cells.remove(true, predicted, weight)
             self._ranks.remove(1, rank, weight)
-            self._loss.count(self._block[true], -weight)
+            self._loss.count(self._block[true * self._stride], -weight)
             if 0 < self._weight() < 1e-6 * weight:  # Subtraction has eaten the sum's digits.
                 self._recount_loss()
         for place in range(len(self._tallies)):
-            self._block[place] = 0.0
+            self._block[place * self._stride] = 0.0
         return removed
 
     def _remove_scores(self, true: int, weight: float) -> bool:
         """Take the block's one sample out of every tally, or out of none."""
         for place in range(len(self._tallies)):
             one = self._tallies[place]
-            if not one._holds(place == true, self._block[place], weight):
+            if not one._holds(place == true, self._block[place * self._stride], weight):
                 return False
         for place in range(len(self._tallies)):
             one = self._tallies[place]
-            one._remove(place == true, self._block[place], weight)
+            one._remove(place == true, self._block[place * self._stride], weight)
             if one._worn:
                 one._recount_cells()
         return True
@@ -256,6 +269,7 @@ class ScoredTally(ClassTally):
             return (self._loss.whole + self._loss.fraction) / self._weight()
 
     def _are_probabilities(self) -> bool:
+        self._flush()
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             if one._outside:
