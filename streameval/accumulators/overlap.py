@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.accumulators.kernel.bins import MIN_CROWD
 from streameval.accumulators.table import Table, scores_of
 from streameval.metrics.scores import Floats, Ints, ScoreTable, rescaled
 
@@ -31,31 +32,38 @@ def find_nests(table: Table) -> Nests:
 def spread(table: Table, nests: Nests) -> ScoreTable:
     """Share each outer bin's weight among the entries inside it, class by class.
 
-    A class with no finer entry there is spread like the other class, which makes their pairs even.
+    A class whose finer entries are too thin to show its shape is spread like the other class, which
+    makes their pairs even. If both are that thin, the bin is read as a whole.
     """
     keys, halves, weights = table.keys, table.halves, table.mass[2:].copy()
     if len(nests.at):
         sizes = halves[nests.at]
         for size in np.unique(sizes):  # Bins of one size are apart, and inner ones come first.
-            _spread_apart(weights, Nests(*(column[sizes == size] for column in nests)))
-        keys, halves = np.delete(keys, nests.at), np.delete(halves, nests.at)
-        weights = np.delete(weights, nests.at, axis=1)
+            _spread_apart(table, weights, Nests(*(column[sizes == size] for column in nests)))
+        kept = (weights[0] + weights[1] > 0).nonzero()[0]
+        keys, halves, weights = keys[kept], halves[kept], weights.take(kept, axis=1)
     lowest = keys - np.maximum(halves - 1, 0)
     return ScoreTable(scores_of(keys), scores_of(lowest), weights[0], weights[1])
 
 
-def _spread_apart(weights: Floats, nests: Nests) -> None:
+def _spread_apart(table: Table, weights: Floats, nests: Nests) -> None:
     lengths = nests.stop - nests.start
     offsets = lengths.cumsum() - lengths
     rows = np.arange(lengths.sum()) + np.repeat(nests.start - offsets, lengths)
-    coarse = weights[:, nests.at]
-    weights[:, nests.at] = 0
-    inner = weights.take(rows, axis=1)
-    totals = np.repeat(np.add.reduceat(inner, offsets, axis=1), lengths, axis=1)
-    with np.errstate(invalid="ignore"):
-        shape = inner / totals
-    shape = np.where(totals > 0, shape, shape[::-1])
-    weights[:, rows] = inner + shape * np.repeat(coarse, lengths, axis=1)
+    own = offsets + nests.at - nests.start
+
+    finer = table.mass.take(rows, axis=1)
+    finer[:, own] = 0
+    inside = np.add.reduceat(finer, offsets, axis=1)
+    coarse = table.mass[2:, nests.at]
+    thin = (inside[:2] < MIN_CROWD) & (inside[2:] <= coarse)
+
+    whole = thin[0] & thin[1]
+    shape = weights.take(rows, axis=1) * np.repeat(~whole, lengths)
+    shape[:, own] = whole
+    shape = np.where(np.repeat(thin, lengths, axis=1), shape[::-1], shape)
+    scale = (coarse + inside[2:]) / np.add.reduceat(shape, offsets, axis=1)
+    weights[:, rows] = shape * np.repeat(scale, lengths, axis=1)
 
 
 def auc_bounds(table: Table, nests: Nests) -> tuple[float, float]:

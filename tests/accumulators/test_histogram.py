@@ -89,3 +89,14 @@ def test_the_laws_that_hold_with_crowded_bins(name, order):
     low, high = watched.roc_auc_bounds()
     assert low <= running <= high
     assert low <= roc_auc_score(labels, scores, sample_weight=weights) <= high
+
+
+@compiled_only
+def test_a_stray_fine_sample_does_not_pull_a_bin_after_it():
+    rng = np.random.default_rng(0)
+    band = 0.3701 + 1e-9 * rng.random(3000)
+    positives = evaluated(np.ones(53_000), np.r_[rng.random(50_000), band[:100], rng.random(2900)])
+    rest = evaluated(np.r_[np.zeros(3000), 1], np.r_[band, 0.3701 - 1e-9])
+    table = (positives + rest).score_table()
+    assert table.positives[table.scores == 0.3701 - 1e-9].sum() <= 1
+    assert table.positives.sum() == pytest.approx(53_001)

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from streameval.accumulators.kernel.bins cimport Bins
 
 cdef int64_t _WIDTH, _MAGNITUDE
-cdef double _INF
+cdef double _INF, _MIN_CROWD
 
 @cython.locals(reach=int64_t)
 cdef bint _covers(int64_t middle, int64_t key) noexcept
@@ -69,7 +69,7 @@ cdef class PairTree(Pairs):
 
     @cython.locals(
         left=int64_t, right=int64_t, exact=int64_t, coarse=int64_t, side=int64_t,
-        known=double, pairs=double,
+        known=double, pairs=double, finer=double, weight=double, thin=bint,
     )
     cdef inline void _recompute_bin(self, int64_t node) noexcept
 

@@ -19,9 +19,10 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel.bins import ROW_CELLS, Bins
+from streameval.accumulators.kernel.bins import MIN_CROWD, ROW_CELLS, Bins
 
 _WIDTH = ROW_CELLS
+_MIN_CROWD = MIN_CROWD
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 _INF = float("inf")
 
@@ -235,16 +236,16 @@ class PairTree(Pairs):
         left, right = self.links[2 * node + 11], self.links[2 * node + 12]
         exact, coarse = self.links[2 * node + 13], self.links[2 * node + 14]
         known = self.sums[node] * self.sums[node + 1]
+        thin = False  # As `overlap.spread` judges it.
         for side in range(2):
-            self.sums[node + side] += self.bins.floats[coarse + 4 + side]
-            self.samples[2 * node + 8 + side] = (
-                self.samples[2 * left + 8 + side]
-                + self.samples[2 * right + 8 + side]
-                + self.bins.floats[exact + 2 + side]
-                + self.bins.floats[coarse + 2 + side]
-            )
+            finer = self.samples[2 * left + 8 + side] + self.samples[2 * right + 8 + side]
+            finer += self.bins.floats[exact + 2 + side]
+            weight = self.bins.floats[coarse + 4 + side]
+            thin |= (finer < _MIN_CROWD) & (self.sums[node + side] <= weight)
+            self.sums[node + side] += weight
+            self.samples[2 * node + 8 + side] = finer + self.bins.floats[coarse + 2 + side]
         pairs = self.sums[node] * self.sums[node + 1]
-        if (self._is_outermost(node) and not self._watch_crowd(node)) or known == 0:
+        if (self._is_outermost(node) and not self._watch_crowd(node)) or thin or known == 0:
             self.sums[node + 2] = 0.5 * pairs
         elif coarse:  # Spread like the finer entries, it wins the same share of pairs as they do.
             self.sums[node + 2] *= pairs / known
