@@ -96,6 +96,7 @@ def dask_rows(large, small, segmented):
                 {"compute, then rapidstats": lambda frame=frame: frame_auc(frame.compute())},
                 2,
             )
+        frame = frame.persist()
         arrays = client.persist([frame[name].to_dask_array(lengths=True) for name in frame.columns])
         compare(
             f"Dask arrays, {ROWS:,} rows",

@@ -1,6 +1,7 @@
 """Evaluating Dask DataFrames and arrays on the workers that hold them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -38,8 +39,8 @@ def evaluate(
             "evaluate_arrays, and for data in memory, an evaluator's update_many"
         )
     job = Job.of(evaluator, y_true, y_pred, w, by, list(frame.columns))
-    shared = delayed(job, traverse=False)
-    return _merged([delayed(_count_frame)(shared, x) for x in frame[job.columns].to_delayed()])
+    count = delayed(partial(_count_frame, job))
+    return _merged(list(map(count, frame[job.columns].to_delayed())))
 
 
 def evaluate_arrays(
@@ -56,9 +57,9 @@ def evaluate_arrays(
         raise ValueError(f"the lengths differ: {listed}")
     rows = max((x.chunks[0] for x in arrays.values()), key=len)
     blocks = [x.rechunk((rows, *x.shape[1:])).to_delayed().ravel() for x in arrays.values()]
-    shared, states, start = delayed(empty, traverse=False), [], 0
+    count, states, start = delayed(partial(_count_arrays, empty)), [], 0
     for size, *block in zip(rows, *blocks, strict=True):
-        states.append(delayed(_count_arrays)(shared, start, dict(zip(arrays, block, strict=True))))
+        states.append(count(start, dict(zip(arrays, block, strict=True))))
         start += size
     return _merged(states)
 
@@ -86,8 +87,7 @@ def _count_arrays(empty: Any, start: int, arrays: dict[str, Any]) -> Any:
 
 def _merged(states: list[Any]) -> Any:
     """`merge` leaves its inputs as they are, so any task can run again."""
-    while len(states) > 1:
-        states = [
-            delayed(merge)(states[at : at + _FAN_IN]) for at in range(0, len(states), _FAN_IN)
-        ]
-    return states[0].compute()
+    while len(states) > _FAN_IN:
+        runs = (states[at : at + _FAN_IN] for at in range(0, len(states), _FAN_IN))
+        states = list(map(delayed(merge), runs))
+    return merge(dask.compute(*states))  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
