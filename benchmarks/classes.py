@@ -124,7 +124,7 @@ def confusion_in_batches():
         for size, n in (None, MILLION), (32, 32_000), (1024, 204_800):
             y, p = labels[:n], predictions[:n]
             if size and classes > 10:
-                y, p = y[: 100 * size], p[: 100 * size]
+                y, p = y[: 30 * size], p[: 30 * size]
             peers = {
                 "torchmetrics": partial(
                     torchmetrics.MulticlassConfusionMatrix, classes, validate_args=False
@@ -154,23 +154,17 @@ def confusion_in_batches():
         "Polars text": list(map(pl.Series, texts)),
         "Arrow text": list(map(pa.array, texts)),
     }
-    peers = {
-        "river, row by row": looped(river.ConfusionMatrix, list(zip(*texts, strict=True))),
-        "pandas crosstab": partial(pd.crosstab, *doors["pandas categories"]),
-    }
-    times = dict(zip(peers, race(*peers.values()), strict=True))
+    by_river = looped(river.ConfusionMatrix, list(zip(*texts, strict=True)))
+    by_sklearn = partial(sklearn.confusion_matrix, *doors["NumPy text"])
     for door, columns in doors.items():
-        usable = {
-            name: times[name] for name in times if door == "pandas categories" or "river" in name
-        }
-        ours, usable["scikit-learn"] = race(
-            fed(cm, *columns),
-            partial(sklearn.confusion_matrix, *map(np.asarray, columns)),
-            repeat=2,
-        )
-        if door == "pandas text":
-            [usable["pandas crosstab"]] = race(partial(pd.crosstab, *columns))
-        versus(f"200,000 rows, {door}", ours, usable, 2)
+        peers = {"river, row by row": by_river}
+        if door == "lists of ints":
+            peers["scikit-learn"] = partial(sklearn.confusion_matrix, *columns)
+        elif door == "NumPy text":  # It is slower still on any other form of text.
+            peers["scikit-learn"] = by_sklearn
+        elif door.startswith("pandas"):
+            peers["pandas crosstab"] = partial(pd.crosstab, *columns)
+        compare(f"200,000 rows, {door}", fed(cm, *columns), peers, 2)
     y, p = labels[:32_000], predictions[:32_000]
     by_river = looped(river.ConfusionMatrix, list(zip(y.tolist(), p.tolist(), strict=True)))
     for door, columns in ("NumPy", (y, p)), ("lists of text", [text[:32_000] for text in texts]):
