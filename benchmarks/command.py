@@ -1,6 +1,6 @@
 """The command, as a whole process, beside the scripts that people would write instead.
 
-python benchmarks/command.py [ROWS]    (10 million by default; needs about 2 GB of temporary disk)
+python benchmarks/command.py [ROWS]    (10 million by default; needs about 3 GB of temporary disk)
 """
 
 import gzip
@@ -9,12 +9,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
-from harness import heading, limit, race, stream, versus
+from harness import compare, heading, limit, race, stream
 
 import streameval as se
 
@@ -42,10 +43,7 @@ def evaluate(arguments, feed=""):
     return shell(f"{feed}{COMMAND} evaluate {arguments}")
 
 
-def row(work, ours, peers, target, repeat=2):
-    mine, *theirs = race(ours, *peers.values(), repeat=repeat)
-    versus(work, mine, dict(zip(peers, theirs, strict=True)), target)
-    return mine
+row = partial(compare, repeat=2)
 
 
 def peak_memory(work, line):
@@ -65,9 +63,10 @@ def large_files(frame):
     frame.write_csv("log.csv")
     parquet, csv = polars("read_parquet('log.parquet')"), polars("read_csv('log.csv')")
     row(f"{ROWS:,} rows, Parquet", evaluate(f"log.parquet {BINARY}"), parquet, 2, repeat=3)
-    ours = row(f"{ROWS:,} rows, CSV", evaluate(f"log.csv {BINARY}"), csv, 1.5, repeat=3)
+    ours = evaluate(f"log.csv {BINARY}")
+    row(f"{ROWS:,} rows, CSV", ours, csv, 1.5, repeat=3)
     pandas = python(PANDAS + "d = pd.read_csv('log.csv'); print(m.roc_auc_score(d.label, d.score))")
-    versus(f"{ROWS:,} rows, CSV", ours, {"pandas with scikit-learn": race(pandas, repeat=1)[0]}, 5)
+    row(f"{ROWS:,} rows, CSV", ours, {"pandas with scikit-learn": pandas}, 5)
     row("the same, with --save", evaluate(f"log.csv {BINARY} --save log.sev"), csv, 1.5)
     feed = "cat log.csv | "
     peer = polars("read_csv(sys.stdin.buffer.read())", feed=feed)
