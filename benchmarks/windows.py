@@ -220,6 +220,12 @@ def time_windows():
         times = dates(1.6e9 + np.arange(N) / rate)
         jobs = timed_loop(ours, times, our_auc), timed_loop(theirs, times, get)
         row(f"{rate} a second: AUC after every 1", *jobs, 2)
+    busy, times = (
+        (LABELS * 4, stream(4 * N, seed=9)[1].tolist()),
+        dates(1.6e9 + np.arange(4 * N) / 150),
+    )
+    jobs = timed_loop(ours, times, our_auc, 1, busy), timed_loop(theirs, times, get, 1, busy)
+    row("150 a second, in folded panes: AUC after every 1", *jobs, 2, per=4 * N)
     for rows in 32, 10_000:
         ours_job = batches(ours, rows, our_auc, times=(seconds * 1e6).astype("datetime64[us]"))
         row(
