@@ -95,6 +95,7 @@ def dask_rows(large, small, segmented):
                 lambda frame=frame: evaluate(frame, "label", "score").roc_auc(),
                 {"compute, then rapidstats": lambda frame=frame: frame_auc(frame.compute())},
                 2,
+                repeat=3 if rows == SMALL else 1,
             )
         frame = frame.persist()
         arrays = client.persist([frame[name].to_dask_array(lengths=True) for name in frame.columns])
@@ -103,7 +104,7 @@ def dask_rows(large, small, segmented):
             lambda: evaluate_arrays(*arrays).roc_auc(),
             {"compute, then rapidstats": lambda: exact_auc(*dask.compute(*arrays))},
             2,
-            repeat=2,
+            repeat=1,
         )
         frame = dd.read_parquet(segmented)
         by_segment = frame.groupby("segment").apply(frame_auc, meta=("auc", float))
