@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 QUICK_SECONDS = 0.1  # anything quicker is always worked out afresh
 OLDEST_SECONDS = 120.0
-_REST = 10  # a result is kept this many times as long as it took, which bounds the load
+_REST = 4  # a result is kept this many times as long as it took, which bounds the load
 _MOST_KEPT = 32
 
 

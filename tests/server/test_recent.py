@@ -24,4 +24,4 @@ def test_a_quick_result_is_always_fresh():
 
 
 def test_a_slow_one_is_renewed_behind_the_answer_and_is_never_very_old():
-    assert ask_at([0, 5, 11, 13, 500], cost=1) == [(0, 0), (0, 5), (0, 11), (11, 2), (500, 0)]
+    assert ask_at([0, 3, 11, 13, 500], cost=1) == [(0, 0), (0, 3), (0, 11), (11, 2), (500, 0)]
