@@ -1,4 +1,4 @@
-"""Evaluate arrays and a DataFrame on a Dask cluster. Needs `pip install 'streameval[dask]'`."""
+"""Evaluate arrays and a DataFrame on a Dask cluster. Needs the `dask` extra."""
 
 import dask.array as da
 from distributed import Client

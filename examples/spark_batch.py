@@ -1,4 +1,4 @@
-"""Evaluate an MLlib model by country. Needs `pip install 'streameval[spark]'` and Java 17."""
+"""Evaluate an MLlib model by country. Needs the `spark` extra and Java 17."""
 
 from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.feature import VectorAssembler
