@@ -39,7 +39,7 @@ class Buffer(Generic[Event]):
         self,
         send: Callable[[list[Event]], object],
         *,
-        capacity: int = 200_000,
+        capacity: int = 150_000,
         batch: int = 25_000,
         interval: float = 0.2,
         patience: float = 0.0,

@@ -71,7 +71,7 @@ class Monitor(EventLogger):
         grace: Duration = _STORED,
         max_bins: int = _STORED,
         alerts: Iterable[Rule | Mapping[str, Any]] = (),
-        max_buffer: int = 200_000,
+        max_buffer: int = 150_000,
     ) -> None:
         named = {
             "threshold": threshold,
