@@ -42,7 +42,7 @@ def spark_rows(large, small, segmented):
 
     from streameval.integrations.spark import evaluate
 
-    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     exact, began = frame_auc(pq.read_table(large)), time.perf_counter()
     settings = {"driver.host": "127.0.0.1", "ui.enabled": "false", "driver.memory": "6g"}
     settings |= {"ui.showConsoleProgress": "false", "log.level": "ERROR"}
