@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.accumulators.class_labels import ClassLabels, check_count, checked, listed
+from streameval.accumulators.class_labels import ClassLabels, check_count, listed
 from streameval.accumulators.columns import (
     RowError,
     as_array,
     check_lengths,
     check_row,
+    checked,
     number_column,
 )
 from streameval.accumulators.kernel.codes import number_dicts

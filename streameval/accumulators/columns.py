@@ -1,10 +1,12 @@
 """Turning a batch's columns, from any array library, into checked NumPy arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from streameval.accumulators.kernel.codes import number_items, number_texts, number_words
 from streameval.accumulators.kernel.tally import MAX_WEIGHT
 from streameval.accumulators.values import as_weight
 from streameval.metrics.scores import Ints
@@ -129,10 +131,38 @@ def is_encoded(values: Any) -> bool:
     return str(dtype).lower().startswith(("str", "large_str", "dict", "categor", "enum"))
 
 
-def factorize(values: Any, argument: str) -> tuple[Ints, list[Any]]:
+def encode(values: Any, argument: str) -> tuple[Ints, list[Any]]:
     """Each row's place in a list of the distinct values, which is in order of first appearance."""
-    if not is_encoded(values):
-        return _factorize_items(as_column(values, argument).tolist(), argument)
+    if type(values) is list:
+        with suppress(TypeError):  # Rows may be lists of one value.
+            return number_items(values)
+    elif type(values) is not np.ndarray and is_encoded(values):
+        codes, distinct = _recode(values)
+        return codes.astype(np.int64, copy=False), distinct
+    column = as_column(values, argument)
+    if column.dtype.kind in "biufM" and column.itemsize <= 8:
+        words = column.view(f"u{column.itemsize}").astype(np.uint64, copy=False)
+        codes, firsts = number_words((words if words.flags.aligned else words.copy()).data)
+        found = column[firsts]
+        # `tolist` would turn times in nanoseconds into ints.
+        return codes, list(found) if column.dtype.kind == "M" else found.tolist()
+    if column.dtype.kind == "U" and column.size and column.itemsize:
+        letters = np.require(column, requirements=["C", "A"]).view(np.uint32)
+        if numbered := number_texts(letters.reshape(len(column), -1).data):
+            return numbered[0], column[numbered[1]].tolist()
+    items = column.tolist()
+    try:
+        return number_items(items)
+    except TypeError:
+        for row, item in enumerate(items):
+            check_row(hash, item, row, argument)
+        raise
+
+
+def _recode(values: Any) -> tuple[np.ndarray, list[Any]]:
+    """`encode`, by the column's own library."""
+    if getattr(getattr(values, "dtype", None), "storage", None) == "pyarrow":
+        values = getattr(values, "array", values).__arrow_array__()
     if hasattr(values, "factorize"):
         codes, distinct = values.factorize(use_na_sentinel=False)
         return codes, list(distinct)
@@ -146,12 +176,13 @@ def factorize(values: Any, argument: str) -> tuple[Ints, list[Any]]:
     return np.from_dlpack(encoded.indices), distinct  # to_numpy() would import pandas.
 
 
-def _factorize_items(items: list[Any], argument: str) -> tuple[Ints, list[Any]]:
+def checked(codes: Ints, distinct: list[Any], argument: str, check: Callable[[Any], T]) -> list[T]:
+    """Each distinct value as `check` returns it, or an error for the first row with a bad one."""
+    passed: list[T] = []
     try:
-        distinct: Iterable[Any] = dict.fromkeys(items)
-    except TypeError:
-        for row, item in enumerate(items):
-            check_row(hash, item, row, argument)
-        raise
-    places = {item: place for place, item in enumerate(distinct)}
-    return np.fromiter(map(places.__getitem__, items), np.int64, len(items)), list(places)
+        for value in distinct:
+            passed.append(check(value))
+    except (TypeError, ValueError) as error:
+        row = np.argwhere(codes == len(passed))[0, 0]
+        raise RowError(int(row), argument, str(error)) from None
+    return passed

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.class_labels import checked, encode
-from streameval.accumulators.columns import as_array, check_lengths
+from streameval.accumulators.columns import as_array, check_lengths, checked, encode
 from streameval.accumulators.values import unwrapped
 from streameval.metrics.scores import Ints
 

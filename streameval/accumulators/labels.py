@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.columns import RowError, as_column, check_row, factorize, is_encoded
+from streameval.accumulators.columns import as_column, check_row, checked, encode, is_encoded
 from streameval.accumulators.values import Label, as_label, as_number
 
 
@@ -88,11 +88,5 @@ class BinaryLabels:
         return positive
 
     def _sides_by_value(self, values: Any) -> np.ndarray:
-        codes, distinct = factorize(values, "y_true")
-        sides = np.zeros(len(distinct), bool)
-        for code, label in enumerate(distinct):
-            try:
-                sides[code] = self.side(label)
-            except (TypeError, ValueError) as error:
-                raise RowError(int((codes == code).argmax()), "y_true", str(error)) from None
-        return sides.take(codes)
+        codes, distinct = encode(values, "y_true")
+        return np.array(checked(codes, distinct, "y_true", self.side), bool).take(codes)

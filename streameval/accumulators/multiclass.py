@@ -13,7 +13,6 @@ from streameval.accumulators.class_labels import (
     ClassLabels,
     as_floats,
     check_count,
-    checked,
     label_column,
     listed,
     views,
@@ -27,7 +26,13 @@ from streameval.accumulators.class_state import (
     unpack_cells,
     unpack_contents,
 )
-from streameval.accumulators.columns import RowError, check_lengths, raise_earliest, weight_column
+from streameval.accumulators.columns import (
+    RowError,
+    check_lengths,
+    checked,
+    raise_earliest,
+    weight_column,
+)
 from streameval.accumulators.multiclass_reads import MulticlassReads
 from streameval.accumulators.values import Label, as_weight
 

@@ -143,8 +143,7 @@ class ScoredTally(ClassTally):
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             scores = place * self._stride
-            if 16 * staged > one._bins.used > 1024:
-                self._warm(one)
+            one._bins.warm(staged)
             for at in range(staged):
                 if one._bins.room == 0:
                     one._make_room(staged - at)
@@ -158,15 +157,6 @@ class ScoredTally(ClassTally):
         """The tallies, with every sample counted."""
         self._flush()
         return self._tallies
-
-    def _warm(self, one: Any) -> None:
-        """Read a histogram from end to end: the cache fills far sooner than by scattered misses."""
-        sink = 0
-        for index in range(len(one._bins.ints) // 8):
-            sink |= one._bins.ints[8 * index]
-        for index in range(len(one._bins.recent) // 16):
-            sink |= one._bins.recent[16 * index]
-        self._sink = sink  # Or the compiler would drop the reads.
 
     def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
         if not guarded:  # Any histogram may have to grow, and that runs Python.
