@@ -35,8 +35,13 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
     """Answer requests until SIGINT or SIGTERM, finish those under way, and raise `SystemExit`."""
     # uvicorn passes the signal on once it has stopped, and by default that would skip clean-up.
     for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, lambda *_: sys.exit(0))
+        signal.signal(stop, _exit)
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10
     )
     uvicorn.Server(config).run([listener])
+
+
+def _exit(stop: int, _: object) -> None:
+    signal.signal(stop, signal.SIG_DFL)  # a second one does not wait for the clean-up
+    sys.exit(0)
