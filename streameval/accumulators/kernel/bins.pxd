@@ -58,6 +58,9 @@ cdef class Bins:
     @cython.locals(folded=int64_t, bits=int64_t, place=int64_t)
     cdef inline int64_t _guess(self, double score) noexcept
 
+    @cython.locals(sink=int64_t, index=Py_ssize_t)
+    cdef void warm(self, int64_t coming) noexcept
+
     cdef bint is_crowd(self, int64_t side, double samples, double weight) noexcept
     cdef inline bint _is_crowd(self, int64_t side, double samples, double weight) noexcept
 

@@ -160,6 +160,16 @@ class Bins:
         place = (bits ^ (folded & (bits ^ ~self._bits(1 - score)))) >> (self.levels[0] + 1)
         return (place + (bits >> 63 & self.last_slot >> 2)) & self.last_slot >> 1
 
+    def warm(self, coming: int) -> None:
+        """Before many samples, read the rows in order: scattered misses fill the cache slowly."""
+        if 16 * coming > self.used > 1024:
+            sink = 0
+            for index in range(self.used * _WIDTH // 8):
+                sink |= self.ints[8 * index]
+            for index in range(len(self.recent) // 16):
+                sink |= self.recent[16 * index]
+            self.ints[0] = sink  # Or the compiler would drop the reads.
+
     def is_crowd(self, side: int, samples: float, weight: float) -> bool:
         return self._is_crowd(side, samples, weight)
 

@@ -158,7 +158,7 @@ class PairTree(Pairs):
         row = index * _WIDTH
         key = self.bins.ints[row]
         finger = (key >> 42) & (len(self.fingers) - 1)  # Where a key near this one was put.
-        node = self.fingers[finger]
+        node: int = self.fingers[finger]
         if node == 0 or (self.keys[node + 3] ^ key) >> 44:
             node = self.root
         parent = self.links[2 * node + 10]

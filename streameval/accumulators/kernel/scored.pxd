@@ -19,7 +19,7 @@ cdef class ScoredTally(ClassTally):
     cdef readonly int64_t[::1] _mentions, _precedence
     cdef int64_t[::1] _named
     cdef double[::1] _scores, _block
-    cdef int64_t _loaded, _staged, _stride, _sink
+    cdef int64_t _loaded, _staged, _stride
 
     @cython.locals(
         allowed=int64_t, by_label=dict, row=list, has_true=bint, column=Py_ssize_t, place=int64_t
@@ -83,6 +83,3 @@ cdef class ScoredTally(ClassTally):
 
     @cython.locals(place=int64_t, one=Tally)
     cdef inline bint _are_probabilities(self) except -1
-
-    @cython.locals(sink=int64_t, index=Py_ssize_t)
-    cdef inline void _warm(self, Tally one) noexcept

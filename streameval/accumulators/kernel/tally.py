@@ -56,7 +56,7 @@ def _few(column: Any) -> list[Any] | None:
     """A short column as a list of its own, and any other as None."""
     if type(column) is list:
         return column[:] if len(column) <= _FEW else None
-    shape = getattr(column, "shape", ())
+    shape: Any = getattr(column, "shape", ())
     if len(shape) != 1 or not 0 < shape[0] <= _FEW or not hasattr(column, "tolist"):
         return None
     items: list[Any] = column.tolist()
@@ -225,6 +225,7 @@ class Tally:
             self._add_many(sides[rows], scores[rows], None if weights is None else weights[rows])
 
     def _add_rows(self, sides: Any, scores: Any, weights: Any) -> None:
+        self._bins.warm(len(scores))
         for index in range(len(scores)):
             weight = 1.0 if weights is None else weights[index]
             if weight:
