@@ -10,5 +10,6 @@ def needs(requirement: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        message = f"{error.name} is not installed: pip install '{requirement}'"
+        package = str(error.name).partition(".")[0]
+        message = f"{package} is not installed: pip install '{requirement}'"
         raise ModuleNotFoundError(message, name=error.name) from None
