@@ -1,8 +1,12 @@
-"""Spark, Dask and PyTorch, each beside its usual way to an AUC. An argument sets the rows."""
+"""Spark, Dask and PyTorch, each beside its usual way to an AUC.
+
+Optional arguments: the rows, and the seconds after which MLlib is stopped, as it can take minutes.
+"""
 
 import os
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -12,6 +16,7 @@ import pyarrow.parquet as pq
 from harness import compare, heading, limit, race, stream, versus
 
 ROWS = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000_000
+PATIENCE = float(sys.argv[2]) if len(sys.argv) > 2 else 60
 SMALL, SEGMENTED = min(ROWS, 100_000), min(ROWS, 2_000_000)
 
 
@@ -52,15 +57,7 @@ def spark_rows(large, small, segmented):
         start = time.perf_counter() - began
         mllib, aucs = BinaryClassificationEvaluator(rawPredictionCol="score"), []
         # One run each, with ours first: it pays for warming the JVM up.
-        ours, theirs = race(
-            lambda: aucs.append(evaluate(large, "label", "score").roc_auc()),
-            lambda: aucs.append(mllib.evaluate(large)),
-            repeat=1,
-        )
-        versus(f"Spark, {ROWS:,} rows", ours, {"MLlib": theirs}, 2)
-        versus("the same, with starting Spark", start + ours, {"MLlib": start + theirs}, 2)
-        errors = [abs(auc - exact) for auc in aucs]
-        limit("its AUC error, with MLlib's as the target", *errors, show="{:.1e}".format)
+        [ours] = race(lambda: aucs.append(evaluate(large, "label", "score").roc_auc()), repeat=1)
         compare(
             f"Spark, {SMALL:,} rows",
             lambda: evaluate(small, "label", "score").roc_auc(),
@@ -77,6 +74,26 @@ def spark_rows(large, small, segmented):
             2,
             repeat=2,
         )
+        timer = threading.Timer(PATIENCE, spark.sparkContext.cancelAllJobs)
+        peer, began = "MLlib", time.perf_counter()
+        timer.start()
+        try:
+            aucs.append(mllib.evaluate(large))
+        except Exception as error:
+            if "cancel" not in str(error):
+                raise
+            peer = "MLlib, stopped unfinished"
+        finally:
+            timer.cancel()
+        theirs = time.perf_counter() - began
+        versus(f"Spark, {ROWS:,} rows", ours, {peer: theirs}, 2)
+        versus("the same, with starting Spark", start + ours, {peer: start + theirs}, 2)
+        rows = ROWS
+        if len(aucs) == 1:  # Errors can only be compared where MLlib finishes.
+            rows, exact = SMALL, frame_auc(small.toArrow())
+            aucs = [evaluate(small, "label", "score").roc_auc(), mllib.evaluate(small)]
+        errors = [abs(auc - exact) for auc in aucs]
+        limit(f"AUC error on {rows:,} rows, against MLlib's", *errors, show="{:.1e}".format)
 
 
 def dask_rows(large, small, segmented):
