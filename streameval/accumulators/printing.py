@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from streameval.accumulators.summary import METRICS
+from streameval.accumulators.binary.summary import METRICS
 
 Block = Sequence[Sequence[str]]
 

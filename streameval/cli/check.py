@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streameval.accumulators.class_printing import name_of
+from streameval.accumulators.classes.layout import name_of
 from streameval.accumulators.shards import merge_files
 from streameval.cli.output import describe, overall, readable
 from streameval.cli.terminal import plural, printable

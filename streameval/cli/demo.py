@@ -12,7 +12,7 @@ from rich.table import Table
 
 from streameval.accumulators import printing
 from streameval.accumulators.base import from_bytes, merge
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 
 SHARDS = 4
 _COLUMNS = ("accuracy", "precision", "recall", "f1", "roc_auc")

@@ -17,7 +17,7 @@ from typing import Any, ClassVar, Self
 
 from river import metrics
 
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.kernel.relay import Relay
 from streameval.accumulators.values import as_label
 

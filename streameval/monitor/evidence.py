@@ -11,7 +11,7 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import format_duration, parse_duration
 from streameval.metrics import drift
 from streameval.metrics.intervals import Estimate

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.summary import or_none
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.binary.summary import or_none
 from streameval.accumulators.times import EARLIEST, LATEST, format_time
 from streameval.metrics import drift, intervals
 from streameval.metrics.counts import ratio

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import Duration, Time, parse_time
 from streameval.monitor import alerts as alerting
 from streameval.monitor import figures

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streameval.accumulators.base import from_bytes
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.monitor import catalog
 from streameval.monitor.database import AMONG, Connection
 from streameval.monitor.layout import (

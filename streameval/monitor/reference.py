@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from streameval.accumulators.base import load
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import Time, parse_time
 from streameval.monitor.limits import check_name
 

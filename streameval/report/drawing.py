@@ -5,7 +5,7 @@ from __future__ import annotations
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
-from streameval.accumulators.class_printing import name_of
+from streameval.accumulators.classes.layout import name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

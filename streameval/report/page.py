@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from streameval.accumulators import BinaryEvaluator, Grouped, MulticlassEvaluator, printing
-from streameval.accumulators.class_printing import name_of
+from streameval.accumulators.classes.layout import name_of
 from streameval.report import confusion, curves, distribution, tables
 from streameval.report.states import current, overall
 

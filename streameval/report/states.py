@@ -4,8 +4,8 @@ from typing import Any
 
 from streameval.accumulators import BinaryEvaluator, Grouped, MulticlassEvaluator
 from streameval.accumulators.base import Accumulator
-from streameval.accumulators.class_printing import name_of
-from streameval.accumulators.one_vs_rest import OneVsRest
+from streameval.accumulators.classes.layout import name_of
+from streameval.accumulators.classes.one_vs_rest import OneVsRest
 
 MAX_LINES = 10  # Matplotlib's colours repeat after as many.
 

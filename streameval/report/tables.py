@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from streameval.accumulators import BinaryEvaluator, Grouped, printing
-from streameval.accumulators.summary import METRICS, or_none
+from streameval.accumulators.binary.summary import METRICS, or_none
 from streameval.metrics import intervals
 from streameval.report.confusion import labelled_matrix, row_shares
 

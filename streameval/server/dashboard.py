@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, Query
 
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.summary import or_none
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.binary.summary import or_none
 from streameval.accumulators.times import format_duration, parse_duration, parse_time
 from streameval.metrics.counts import Confusion
 from streameval.monitor import Monitor

@@ -11,7 +11,7 @@ from sklearn import metrics
 from threads import in_threads
 
 import streameval as se
-from streameval.accumulators.class_labels import MAX_CLASSES
+from streameval.accumulators.classes.labels import MAX_CLASSES
 
 
 def fed(y_true, y_pred, w=None):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_score, roc_auc_score
 
-from streameval.accumulators.binary import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.monitor import Monitor, building, folding, index, upkeep
 
 HOUR, DAY = 3600, 86_400

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.binary import BinaryEvaluator, check_batch, check_sample
+from streameval.accumulators.binary.evaluator import BinaryEvaluator, check_batch, check_sample
+from streameval.accumulators.binary.labels import BinaryLabels
 from streameval.accumulators.columns import check_lengths, number_column, weight_column
-from streameval.accumulators.histogram import Histogram
+from streameval.accumulators.histogram.rows import Histogram
 from streameval.accumulators.kernel.guard import Guard
 from streameval.accumulators.kernel.log import ScoreLog
 from streameval.accumulators.kernel.pairs import Pairs
 from streameval.accumulators.kernel.ranks import RoundedRanks
-from streameval.accumulators.labels import BinaryLabels
 from streameval.accumulators.values import Label
 from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.class_labels import ClassLabels, check_count
-from streameval.accumulators.confusion import ConfusionMatrix
+from streameval.accumulators.classes.confusion import ConfusionMatrix
+from streameval.accumulators.classes.labels import ClassLabels, check_count
+from streameval.accumulators.classes.multiclass import FULL_SIZE_CLASSES, MulticlassEvaluator
 from streameval.accumulators.kernel.class_log import ClassLog, DictLog, LabelLog
 from streameval.accumulators.kernel.guard import Guard
-from streameval.accumulators.multiclass import FULL_SIZE_CLASSES, MulticlassEvaluator
 from streameval.accumulators.values import Label
 from streameval.accumulators.windows.logs import Batch, ReadOnly, exact_settings
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.accumulators.histogram.table import Table, scores_of
 from streameval.accumulators.kernel.bins import MIN_CROWD
-from streameval.accumulators.table import Table, scores_of
 from streameval.metrics.scores import Floats, Ints, ScoreTable, rescaled
 
 

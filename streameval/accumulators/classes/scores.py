@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.accumulators.class_labels import ClassLabels, check_count, listed
+from streameval.accumulators.classes.labels import ClassLabels, check_count, listed
 from streameval.accumulators.columns import (
     RowError,
     as_array,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streameval.accumulators.compaction import compact, fit, settle
+from streameval.accumulators.histogram.compaction import compact, fit, settle
+from streameval.accumulators.histogram.table import Table, concatenate
 from streameval.accumulators.kernel.bins import ROW_CELLS, Bins
-from streameval.accumulators.table import Table, concatenate
 
 UNLIMITED = 1 << 62
 MAX_ROWS = 300_000_000  # The kernel names a row by a 32-bit offset.

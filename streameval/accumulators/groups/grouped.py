@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import Accumulator, from_bytes
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.class_labels import as_floats, views
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.classes.confusion import ConfusionMatrix
+from streameval.accumulators.classes.labels import as_floats, views
+from streameval.accumulators.classes.multiclass import MulticlassEvaluator
 from streameval.accumulators.columns import RowError, check_lengths, raise_earliest
-from streameval.accumulators.confusion import ConfusionMatrix
-from streameval.accumulators.grouped_reads import E, GroupReads
-from streameval.accumulators.kernel.codes import sort_by_code
-from streameval.accumulators.keys import (
+from streameval.accumulators.groups.keys import (
     Key,
     as_key,
     is_one_key,
@@ -23,7 +22,8 @@ from streameval.accumulators.keys import (
     key_to_json,
     sort_key,
 )
-from streameval.accumulators.multiclass import MulticlassEvaluator
+from streameval.accumulators.groups.reads import E, GroupReads
+from streameval.accumulators.kernel.codes import sort_by_code
 from streameval.accumulators.values import as_weight
 
 _FEW_EACH = 64  # With fewer rows for each key, a batch is not worth sorting.

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
 from streameval.accumulators import printing
-from streameval.accumulators.class_labels import listed
-from streameval.accumulators.class_printing import MAX_ROWS, Layout, counted, group_layout
+from streameval.accumulators.binary.summary import or_none
+from streameval.accumulators.classes.labels import listed
+from streameval.accumulators.classes.layout import MAX_ROWS, Layout, counted, group_layout
+from streameval.accumulators.groups.keys import Key, Special, as_key, key_to_json, sort_key
 from streameval.accumulators.kernel.router import Router
-from streameval.accumulators.keys import Key, Special, as_key, key_to_json, sort_key
-from streameval.accumulators.summary import or_none
 
 E = TypeVar("E")
 

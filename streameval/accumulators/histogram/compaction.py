@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.accumulators.histogram.table import Table, concatenate
 from streameval.accumulators.kernel.bins import MIN_CROWD, Bins
-from streameval.accumulators.table import Table, concatenate
 
 MAX_DROPPED = 51  # One more and a bin would straddle a power of two.
 

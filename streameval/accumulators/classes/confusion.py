@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-from streameval.accumulators.class_labels import ClassLabels, as_floats, label_column, views
-from streameval.accumulators.class_state import Batch, ClassState, pack_contents, unpack_contents
+from streameval.accumulators.classes.labels import ClassLabels, as_floats, label_column, views
+from streameval.accumulators.classes.state import Batch, ClassState, pack_contents, unpack_contents
 from streameval.accumulators.columns import (
     RowError,
     as_array,

@@ -5,8 +5,8 @@ from typing import Any, NoReturn, Self
 
 from streameval.accumulators import printing
 from streameval.accumulators.base import check_same
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.class_printing import one_vs_rest_layout
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.classes.layout import one_vs_rest_layout
 from streameval.accumulators.values import Label, as_label, as_number
 from streameval.metrics import thresholds
 from streameval.metrics.counts import Confusion

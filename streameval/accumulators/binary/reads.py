@@ -4,9 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from streameval.accumulators import printing
+from streameval.accumulators.binary.summary import summarize
+from streameval.accumulators.histogram.overlap import auc_bounds, find_nests, spread
 from streameval.accumulators.kernel.tally import Tally
-from streameval.accumulators.overlap import auc_bounds, find_nests, spread
-from streameval.accumulators.summary import summarize
 from streameval.accumulators.values import as_number
 from streameval.metrics import intervals, probability, ranking, thresholds
 from streameval.metrics.counts import Confusion, CountMetrics

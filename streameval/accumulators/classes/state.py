@@ -15,9 +15,9 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import Accumulator
-from streameval.accumulators.class_labels import MAX_CLASSES, ClassLabels, check_count, views
-from streameval.accumulators.class_reads import ClassReads
-from streameval.accumulators.packing import pack_varints, unpack_varints
+from streameval.accumulators.classes.labels import MAX_CLASSES, ClassLabels, check_count, views
+from streameval.accumulators.classes.reads import ClassReads
+from streameval.accumulators.histogram.packing import pack_varints, unpack_varints
 from streameval.accumulators.values import Label
 from streameval.metrics.scores import Floats, Ints
 

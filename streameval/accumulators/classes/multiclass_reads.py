@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from streameval.accumulators.base import merge
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.class_reads import Average, ClassReads, refuse_average
-from streameval.accumulators.class_summary import summarize_scores
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.classes.one_vs_rest import OneVsRest
+from streameval.accumulators.classes.reads import Average, ClassReads, refuse_average
+from streameval.accumulators.classes.summary import summarize_scores
 from streameval.accumulators.kernel.scored import ScoredTally
-from streameval.accumulators.one_vs_rest import OneVsRest
 from streameval.accumulators.values import Label
 from streameval.metrics.counts import ratio
 

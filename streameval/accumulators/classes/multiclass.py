@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import from_bytes
-from streameval.accumulators.binary import BinaryEvaluator
-from streameval.accumulators.class_labels import (
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.classes.labels import (
     ClassLabels,
     as_floats,
     check_count,
@@ -17,8 +17,9 @@ from streameval.accumulators.class_labels import (
     listed,
     views,
 )
-from streameval.accumulators.class_scores import check_has_column, score_dict, score_table
-from streameval.accumulators.class_state import (
+from streameval.accumulators.classes.multiclass_reads import MulticlassReads
+from streameval.accumulators.classes.scores import check_has_column, score_dict, score_table
+from streameval.accumulators.classes.state import (
     Batch,
     ClassState,
     pack_cells,
@@ -33,7 +34,6 @@ from streameval.accumulators.columns import (
     raise_earliest,
     weight_column,
 )
-from streameval.accumulators.multiclass_reads import MulticlassReads
 from streameval.accumulators.values import Label, as_weight
 
 FULL_SIZE_CLASSES = 256  # Each doubling of the classes past this halves the bins of each.

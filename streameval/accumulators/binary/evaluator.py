@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import Accumulator, check_same
-from streameval.accumulators.binary_reads import BinaryReads
+from streameval.accumulators.binary.labels import BinaryLabels
+from streameval.accumulators.binary.reads import BinaryReads
 from streameval.accumulators.columns import (
     RowError,
     check_lengths,
@@ -15,11 +16,10 @@ from streameval.accumulators.columns import (
     raise_earliest,
     weight_column,
 )
-from streameval.accumulators.compaction import MAX_DROPPED
-from streameval.accumulators.histogram import UNLIMITED, Histogram
-from streameval.accumulators.labels import BinaryLabels
-from streameval.accumulators.packing import pack_table, unpack_table
-from streameval.accumulators.table import scores_of
+from streameval.accumulators.histogram.compaction import MAX_DROPPED
+from streameval.accumulators.histogram.packing import pack_table, unpack_table
+from streameval.accumulators.histogram.rows import UNLIMITED, Histogram
+from streameval.accumulators.histogram.table import scores_of
 from streameval.accumulators.values import Label, as_label, as_number, as_weight
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streameval.accumulators.class_summary import BY_COUNTS, BY_SCORES, OVERALL
+from streameval.accumulators.classes.summary import BY_COUNTS, BY_SCORES, OVERALL
 from streameval.accumulators.printing import (
     Block,
     binary_layout,

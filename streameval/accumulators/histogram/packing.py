@@ -15,7 +15,7 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from streameval.accumulators.table import Table
+from streameval.accumulators.histogram.table import Table
 
 _HEAD = struct.Struct("<I?")
 _INFINITY = 0x7FF0000000000000

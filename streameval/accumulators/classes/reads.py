@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal, overload
 import numpy as np
 
 from streameval.accumulators import printing
-from streameval.accumulators.class_labels import listed
-from streameval.accumulators.class_printing import class_layout
-from streameval.accumulators.class_summary import summarize_classes
+from streameval.accumulators.classes.labels import listed
+from streameval.accumulators.classes.layout import class_layout
+from streameval.accumulators.classes.summary import summarize_classes
 from streameval.accumulators.kernel.classes import ClassTally
 from streameval.accumulators.values import Label, unwrapped
 from streameval.metrics import intervals

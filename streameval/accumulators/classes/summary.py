@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streameval.accumulators.summary import or_none
+from streameval.accumulators.binary.summary import or_none
 
 OVERALL = ("accuracy", "balanced_accuracy", "mcc", "cohen_kappa")
 BY_COUNTS = ("precision", "recall", "f1")

@@ -1,0 +1,1 @@
+"""Evaluators of any number of classes."""

@@ -1,0 +1,1 @@
+"""The sorted table of scores that every evaluator of scores keeps, in bounded memory."""
