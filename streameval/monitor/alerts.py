@@ -27,7 +27,7 @@ def judge(view: View, rules: Sequence[Rule]) -> tuple[list[Alert], dict[str, Ale
     alerts, changes = [], {}
     for rule, model in watched:
         for slice, verdicts in _checks(rule, view, model, FALSE_ALARM_RATE / len(watched)):
-            key = json.dumps([rule.name, model, slice])
+            key = json.dumps([rule.name, rule.identity, model, slice])
             before = stored.get(key)
             alert = {"rule": rule.name, "kind": rule.kind, "model": model, "slice": slice}
             alert |= _state(verdicts, before, _memory(rule, view))

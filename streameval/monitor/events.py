@@ -1,5 +1,6 @@
 """Checking what callers log, one event or one batch at a time, into plain tuples."""
 
+import re
 import reprlib
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,6 +31,11 @@ Event = TypeVar("Event", Prediction, Label)
 # Each field with its default. The first two of each kind are required.
 _PREDICTION = {"id": None, "y_pred": None, "t": None, "model": "default", "tags": None, "w": 1.0}
 _LABEL = {"id": None, "y_true": None, "t": None}
+_USUAL_NAMES = {
+    "t": re.compile(r"(.*[_ ])?(ts|time|timestamp|date|datetime|at)", re.IGNORECASE),
+    "w": re.compile(r"(sample[_ ])?weights?", re.IGNORECASE),
+    "model": re.compile(r"model([_ ](id|name|version))?", re.IGNORECASE),
+}
 _REMEMBERED_TAGS = 10_000
 _NUMPY_FLOATS = frozenset({np.float64, np.float32})
 _WHOLE = frozenset({int, bool, np.int64, np.bool_})
@@ -223,6 +229,14 @@ def _from_frame(frame: Any, wanted: Sequence[str]) -> dict[str, list[Any]]:
     for name in wanted[:2]:
         if name not in names:
             raise ValueError(f"there is no column {name!r} among {reprlib.repr(list(names))}")
+    # Other columns are ignored, so these would quietly take a default that no replay can correct.
+    for field, usual in _USUAL_NAMES.items():
+        if field in wanted and field not in names:
+            for name in names:
+                if name not in wanted and usual.fullmatch(str(name)):
+                    raise ValueError(
+                        f"column {name!r} would be ignored: name it {field!r} or drop it"
+                    )
     rows = count_rows(frame)
     columns = {}
     for name in (name for name in wanted if name in names):

@@ -19,6 +19,8 @@ MISSING = "(missing)"
 
 def check_id(id: object) -> str:
     """An id as text: 7 and "7" are the same id."""
+    if isinstance(id, float) and id.is_integer() and abs(id) < 2**53:  # as pandas leaves them
+        id = int(id)
     if isinstance(id, int | np.integer | UUID) and not isinstance(id, bool):
         id = str(id)
     if not isinstance(id, str):

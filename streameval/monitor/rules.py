@@ -1,11 +1,14 @@
 """Alert rules, as data. evidence.py tests them and alerts.py keeps their state."""
 
 import math
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
+from streameval.accumulators.base import Accumulator
 from streameval.accumulators.times import Duration, format_duration, parse_duration
 from streameval.monitor.limits import check_name
 from streameval.monitor.reference import Period, Reference, check_reference
@@ -29,6 +32,13 @@ class Rule:
         if not isinstance(self.slices, bool | None):
             raise TypeError(f"slices={self.slices!r}: expected true or false")
         self.slices = slices if self.slices is None else self.slices
+
+    @cached_property
+    def identity(self) -> int:
+        """A checksum of the arguments, so that a rule never takes over another's stored alert."""
+        values = (getattr(self, field.name) for field in fields(self))
+        plain = [value.to_bytes() if isinstance(value, Accumulator) else value for value in values]
+        return zlib.crc32(repr(plain).encode())
 
 
 @dataclass(kw_only=True, eq=False)

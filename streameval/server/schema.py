@@ -16,8 +16,9 @@ def _as_time(text: str) -> float | str:
     """Kept as it was written, so that errors quote it."""
     # An unescaped + before a zone arrives as a space.
     value: float | str = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)
-    with suppress(ValueError):
-        value = float(text)
+    if not re.fullmatch(r"(19|20)\d{6}", text):  # a date such as 20260105
+        with suppress(ValueError):
+            value = float(text)
     parse_time(value)
     return value
 

@@ -172,3 +172,18 @@ def test_few_false_alarms_and_drops_are_caught():
     false_alarms, caught = script["simulate"](seed=0, quiet_windows=200, drops=20)
     assert false_alarms[script["OURS"]] <= 1
     assert caught[script["OURS"]] >= 19
+
+
+def test_a_rule_does_not_take_over_the_alert_of_another_with_its_name():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 2, 4000)
+    days = np.repeat(["2026-03-01", "2026-03-02"], 2000)
+    scores = rng.random(4000) / 2 + labels * (days == "2026-03-01") / 3
+    rule = {"kind": "drop", "metric": "roc_auc"}
+    with Monitor() as m:
+        m.log_predictions({"id": range(4000), "y_pred": scores, "t": days})
+        m.log_labels({"id": range(4000), "y_true": labels})
+        for year, state in (2026, "firing"), (2025, "insufficient"):
+            rule["reference"] = f"{year}-03-01", f"{year}-03-02"
+            [alert] = m.alerts([rule], now="2026-03-03", include_quiet=True)
+            assert alert["state"] == state

@@ -84,7 +84,7 @@ def test_named_labels():
 @pytest.mark.parametrize(
     ("field", "value"),
     [
-        *[("id", id) for id in (None, 1.0, True, b"a", "", "a\0b", "\ud800", "x" * 257, 10**300)],
+        *[("id", id) for id in (None, 1.5, True, b"a", "", "a\0b", "\ud800", "x" * 257, 10**300)],
         *[("y_pred", score) for score in (None, np.nan, "0.5", [0.1, 0.9])],
         *[("t", t) for t in (np.nan, "soon", 1.7e12, [0])],
         *[("model", model) for model in (1, "", ["a"])],
@@ -193,3 +193,15 @@ def test_a_checker_with_no_settings_passes_tags_and_labels_on():
     assert checker.prediction(1, 0.5, 0, "m", {"a": 1}, 1)[4] == (("a", "1"),)
     assert checker.prediction(1, 0.5, 0, "m", {"b": 1}, 1)[4] == (("b", "1"),)
     assert checker.label(1, "fraud", 0) == ("1", "fraud", 0)
+
+
+@pytest.mark.parametrize(
+    ("column", "field"), [("timestamp", "t"), ("created_at", "t"), ("weight", "w")]
+)
+def test_a_misnamed_column_is_not_quietly_replaced_by_a_default(column, field):
+    with Monitor() as m:
+        with pytest.raises(ValueError, match=f"'{column}' would be ignored: name it '{field}'"):
+            m.log_predictions({"id": [1], "y_pred": [0.5], column: [2]})
+        m.log_predictions({"id": [1.0], "y_pred": [0.5], column: [2], field: [2], "age": [30]})
+        m.log_label(1, 1)
+        assert m.evaluate().n == 1
