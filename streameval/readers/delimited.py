@@ -28,6 +28,10 @@ from streameval.readers.blocks import (
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
 _QUOTE = ord('"')
+_STRAY_QUOTE = (
+    "a quote opens here and takes in the lines below, but does not close at the end of a field: "
+    'remove it, or put the whole field in quotes and write each quote inside as ""'
+)
 
 
 @dataclass
@@ -51,7 +55,16 @@ def read(pieces: Iterator[bytes], names: Sequence[str]) -> Iterator[Block]:
         end = _end_of_last_row(text, separator)
         if end:
             data = pa.py_buffer(text).slice(0, end)
-            table, rows, count = _parse(data, header, row, sorted(set(positions.values())))
+            try:
+                table, rows, count = _parse(data, header, row, sorted(set(positions.values())))
+            except InputError:
+                _refuse_stray_quote(text[:end], header, row)
+                raise
+            if (
+                b'"' in text
+                and np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) > count
+            ):
+                _refuse_stray_quote(text[:end], header, row)  # Some field has several lines.
             cells = {name: table[title].combine_chunks() for name, title in positions.items()}
             yield Block(cells, rows, partial(_empty_rows, data, header))
             row += count
@@ -83,6 +96,8 @@ def _find_header(pieces: Iterator[bytes], names: Sequence[str]) -> tuple[_Header
             "no row of column names was found" if text.strip() else "the file is empty"
         )
     *above, below = text.split(b"\n", best.lines)
+    if best.found == len(names) and _stray_quote(b"\n".join([*above, b""]), best) is not None:
+        raise InputError(_STRAY_QUOTE, best.row)
     return best, below, f"{best.separator} ".encode() in above[-1]
 
 
@@ -119,6 +134,23 @@ def _end_of_last_row(text: bytes, separator: bytes) -> int:
     field = b'(?:"(?:[^"]++|"")*+"|(?!"))' + other
     rows = re.match(b"(?:%b(?:%b%b)*+\\n)*+" % (field, re.escape(separator), field), text)
     return rows.end() if rows else 0
+
+
+def _stray_quote(text: bytes, header: _Header) -> int | None:
+    """Where a field of several lines opens, if its closing quote is not the end of it."""
+    ends = b"\\n" + re.escape(header.separator.encode())
+    literal, one_line = b'(?<=[^%b])"' % ends, b'"[^"\\n]*+(?:""[^"\\n]*+)*+"'
+    whole_field = b'"[^"]*+(?:""[^"]*+)*+"(?=[%b])' % ends
+    sound = re.match(b'(?:[^"]*+(?:%b|%b|%b))*+[^"]*+' % (literal, whole_field, one_line), text)
+    return sound.end() if sound and sound.end() < len(text) else None
+
+
+def _refuse_stray_quote(text: bytes, header: _Header, first_row: int) -> None:
+    """Arrow would read all the rows between two stray quotes as one cell."""
+    if (at := _stray_quote(text, header)) is not None:
+        above = text[: _end_of_last_row(text[:at], header.separator.encode())]
+        count = _parse(pa.py_buffer(above), header, first_row, ["0"])[2] if above else 0
+        raise InputError(_STRAY_QUOTE, first_row + count)
 
 
 def _parse(

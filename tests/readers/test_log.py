@@ -69,6 +69,7 @@ SAME = {
     "untidy header": CLEAN.replace("label,score", "Label , SCORE"),
     "spaces": 'note, label, score\n"a, b", "1", 0.9 \nb, 0, 0.25\nc, 1, 1\n',
     "line breaks in quotes": '"a\nnote",label,score\n"x\n0,0\n",1,0.9\n5" disk,0,.25\n"""",1,1\n',
+    "quotes within a line": 'label,score,t\n1,0.9,"a" b"\n0,0.25,"c\n""d"""\n1,1,5" e\n',
     "as NumPy writes": "label,score\n1.000e+00,9.0e-01\n0.000e+00,2.5e-01\n1.0,1e0\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON Lines": JSONL,
@@ -123,6 +124,20 @@ BAD = {
     "point after commas": ("label;score\n0;5,5\n1;1.234\n", "row 3, .*'1.234' follows"),
     "joined files": (CLEAN + CLEAN, "row 5, .*the header is repeated"),
     "open quote": (CLEAN + '1,0.5,"a\n0,0.1,b\n', "row 5: a quote opens"),
+    "stray quotes": (CLEAN + '1,0.5,"a\n0,0.1,b\n1,0.3,"c" d\n', "row 5: .*does not close at"),
+    "stray quotes in TSV": (
+        'label\tscore\tt\n1\t1\t"a\n0\t0\t5" disc\n',
+        "row 2: .*does not close at",
+    ),
+    "stray quotes below sound ones": (
+        CLEAN + '1,1,"a\nb"\n\n1,1,"a" b\n1,1,"c\n0,0,"d, e"\n',
+        "row 8: .*does not close at",
+    ),
+    "stray quotes across columns": (CLEAN + '1,"1,a\n0,0,"b" c\n', "row 5: .*does not close at"),
+    "stray quote in the header": (
+        'label,score,"t\n1,1,a\n0,0,"b" c\n',
+        "row 1: .*does not close at",
+    ),
     "wrong name": ("Title\ny,score\n1,0.5\n", "no column 'label'; the columns are 'y', 'score'$"),
     "wrong names": ("Title\ny;p\n1;0.5\n", "the columns are 'y', 'p'$"),
     "same name twice": ("label,score,score\n1,0.5,0.6\n", "2 columns are named 'score'"),
