@@ -30,6 +30,8 @@ class Shard:
     inputs: list[str]  # A fingerprint of each file read.
     contents: str  # A fingerprint of the state that they gave.
     skipped: int
+    # How its predicted and true labels wrote the classes 0 and 1, which the state does not keep.
+    spellings: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         return repr(self.id if self.named else self.source)
@@ -60,11 +62,13 @@ class Result:
         source: str,
         inputs: Iterable[str],
         skipped: int,
+        spellings: Iterable[str] = (),
     ) -> "Result":
         """The result of one shard."""
         inputs = sorted(inputs)
         key = shard_id or fingerprint(*map(str.encode, inputs))
-        shard = Shard(key, bool(shard_id), source, inputs, fingerprint(state.to_bytes()), skipped)
+        contents = fingerprint(state.to_bytes())
+        shard = Shard(key, bool(shard_id), source, inputs, contents, skipped, sorted(spellings))
         return cls(state, options, {key: shard})
 
     @property
@@ -106,11 +110,37 @@ class Result:
                 f"shard {repeats[0]} is already counted, and cannot be taken back out of this "
                 "merged file: merge the shards' own files instead"
             )
+        if self.options.get("--pred columns") and other.options:
+            for one, another in (self, other), (other, self):
+                if one._has_classes(int) and another._has_classes(str):
+                    one._classes_to_text()
         self.state.merge(other.state)
         self.options = self.options or other.options
         self.shards |= other.shards
         self._readers |= other._readers
         return True
+
+    def _has_classes(self, kind: type) -> bool:
+        total = self.state._total if self.state.kind == "Grouped" else self.state
+        return any(isinstance(label, kind) for label in total.classes[:1])
+
+    def _classes_to_text(self) -> None:
+        """Name the classes as one pass does when another of its files has a class in words."""
+        spellings = {text for shard in self.shards.values() for text in shard.spellings}
+        words = {n: word for n, word in enumerate(("False", "True")) if word in spellings}
+        if any(str(number) in spellings for number in words):
+            raise ValueError(
+                "true/false and 1/0 were counted as the same classes, but beside classes in words "
+                "they differ: write them one way, or evaluate the files together"
+            )
+        state = self.state
+        matrices = [state._total, *map(state._find, state)] if state.kind == "Grouped" else [state]
+        for matrix in matrices:
+            with matrix._guard:
+                contents = matrix._contents()
+                matrix._clear()
+                names = [words.get(label, str(label)) for label in contents["classes"]]
+                matrix._take({**contents, "classes": names})
 
     def _has(self, shard: Shard) -> bool:
         if shard.id in self.shards:
@@ -139,7 +169,10 @@ def _provenance(data: bytes) -> tuple[dict[str, Any], list[Shard]] | None:
         shards = [Shard(**shard) for shard in stored["shards"]]
         if not shards or not all(
             isinstance(shard.skipped, int)
-            and all(isinstance(text, str) for text in (shard.id, shard.source, *shard.inputs))
+            and all(
+                isinstance(text, str)
+                for text in (shard.id, shard.source, *shard.inputs, *shard.spellings)
+            )
             for shard in shards
         ):
             raise ValueError("its list of shards is not valid")

@@ -58,7 +58,7 @@ def _read(
             output.print(so_far, ["Interrupted: this is the result so far. Nothing was saved."])
         raise typer.Exit(130) from None
     options, source = task.options(), _source(paths)
-    return Result.of(total, options, shard_id, source, inputs, skipped), repeats
+    return Result.of(total, options, shard_id, source, inputs, skipped, task.spellings), repeats
 
 
 def _count(log: PredictionLog, task: Task, state: Any) -> None:

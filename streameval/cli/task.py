@@ -41,6 +41,7 @@ class Task:
         self._positive = None if self.pos_label is None else category(self.pos_label)
         # An evaluator's classes are all numbers or all text, so 1, 2 and "3+" are all text.
         self.as_text = self._has_counted = False
+        self.spellings: set[str] = set()
         self._classes: dict[Category, str] = {}
         if len(self.scores) > 1:
             self._bind_classes()
@@ -126,6 +127,7 @@ class Task:
         if not any(map(_is_probability, labels.values)):
             reason = "this looks like a score, not a predicted label: use --score"
             _refuse(predictions, "y_pred", reason, _is_probability)
+        self.spellings |= {str(x) for x in (*labels.values, *predictions.values) if x in (0, 1)}
         if not self.as_text and (labels.has_text() or predictions.has_text()):
             self.as_text = True
             if self._has_counted:

@@ -150,3 +150,27 @@ def test_the_golden_file_opens(cli):
     write_csv("east.csv", label=[0, 1, ""], score=[0.2, 0.4, 0.5])
     cli("evaluate", "east.csv", *COLUMNS, "--shard-id", "east", "--save", "east")
     assert cli("merge", GOLDEN, "east", "--expect-shards", 2, "--json").json["n"] == 4
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "day"]])
+@pytest.mark.parametrize("classes", [[1, 2, 10], ["true", "FALSE", 2]])
+def test_shards_of_numbers_and_of_words_merge_as_one_pass_reads_them(cli, classes, by):
+    a, b, c = classes
+    write_csv("1", y=[a, b, c], q=[a, c, c], day=[1, 1, 2])
+    write_csv("2", y=[c, b], q=[a, b], day=[2, 3])
+    write_csv("3", y=[a, "x"], q=[b, "x"], day=[1, 2])
+    options = "--label", "y", "--pred", "q", *by
+    cli("evaluate", *"123", *options, "--save", "whole")
+    for name in "123":
+        cli("evaluate", name, *options, "--save", f"{name}.sev")
+    for order in itertools.permutations(["1.sev", "2.sev", "3.sev"]):
+        assert cli("merge", *order[:2], "--save", "pair").status == 0
+        assert cli("merge", "pair", order[2], "--save", "all").status == 0
+        assert se.load("all").to_bytes() == se.load("whole").to_bytes()
+
+
+def test_classes_that_one_pass_would_have_kept_apart_are_refused(cli):
+    for name, labels in {"a": [1, "true"], "b": [1, "x"]}.items():
+        write_csv("log.csv", y=labels, q=labels)
+        cli("evaluate", "log.csv", "--label", "y", "--pred", "q", "--save", name)
+    assert "evaluate the files together" in cli("merge", "a", "b").refusal
