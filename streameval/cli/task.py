@@ -9,11 +9,13 @@ import numpy as np
 
 from streameval import accumulators
 from streameval.accumulators.columns import RowError
-from streameval.readers.blocks import InputError
+from streameval.readers.blocks import InputError, quote
 from streameval.readers.log import Batch, PredictionLog
 from streameval.readers.values import Categories, Category, category
 
 _PROBABILITY = re.compile(r"0[.,]\d+")
+_FRACTION = re.compile(r"[+-]?\d*([.,]\d+|([.,]\d+)?[eE]-\d+)")
+_MISSING = {"na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "?", "-"}
 
 
 class LateTextError(InputError):
@@ -96,7 +98,7 @@ class Task:
             self._update(state, batch)
         except RowError as error:
             column = self._column_of(error, batch)
-            refusal = InputError(error.reason, int(batch.rows[error.row]), column)
+            refusal = InputError(self._reason(error, batch), int(batch.rows[error.row]), column)
         except InputError as error:
             refusal = error
         except ValueError as error:
@@ -139,6 +141,24 @@ class Task:
 
     def _class_column(self, labels: Categories) -> Any:
         return labels.column(str) if self.as_text else labels.column()
+
+    def _reason(self, error: RowError, batch: Batch) -> str:
+        """An evaluator takes every label it refuses for a class; a file has likelier causes."""
+        labels = batch.categories[self.label]
+        label = labels.values[labels.codes[error.row]]
+        if error.argument != "y_true" or not self.scores or not isinstance(label, str):
+            return error.reason
+        if (
+            _FRACTION.fullmatch(label)
+            and len(self.scores) == 1
+            and np.isin(batch.numbers[self.scores[0]], (-1, 0, 1)).all()
+        ):
+            return f"{quote(label)} looks like a score, not a label: swap --label and --score"
+        # Among other words, with no class named yet, "None" may well be a class.
+        all_words = all(isinstance(value, str) for value in labels.values)
+        if label.lower() in _MISSING and (self._classes or self.pos_label or not all_words):
+            return f"{label!r} looks like a missing value: leave the cell blank to skip the row"
+        return error.reason
 
     def _column_of(self, error: RowError, batch: Batch) -> str | None:
         if error.argument == "y_pred" and self.pred is None:

@@ -19,6 +19,7 @@ from streameval.readers.values import Categories, NumberColumn
 # Also below a stray first line, which is then refused as what it is.
 _JSON_LINE = re.compile(rb'\n\{"[^"\n\t]+":[^\n\t]*\}\n')
 _UNREADABLE = {
+    b"\x89SEV": "a saved result, not a log: use `streameval show` or `streameval merge`",
     b"PK\x03\x04": "a workbook or zip archive: save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it into a pipe, as in `zstdcat FILE |`",

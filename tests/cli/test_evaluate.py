@@ -163,6 +163,9 @@ def test_several_files_add_up_and_a_copy_counts_once(cli):
     ("row", "options", "message"),
     [
         ("2,0.5,1", "--score s", "log.csv, row 5, column 'y': label 2 is a third one"),
+        ("NA,0.5,1", "--score s", "row 5, column 'y': 'NA' looks like a missing value"),
+        ("null,0.5,1", "--score 0=s --score 1=w", "'null' looks like a missing value"),
+        ("1,0.5,1", "--label s --score y", "'0.1' looks like a score, not a label: swap --label"),
         ("1,NaN,1", "--score s", "log.csv, row 5, column 's': the score is NaN"),
         ("1,0.5,-1", "--score s --weight w", "log.csv, row 5, column 'w': weight -1.0"),
         ("1,0.5,NaN", "--score 0=s --score 1=w", "log.csv, row 5, column 'w': "),
@@ -234,3 +237,8 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     monkeypatch.setattr("streameval.cli.demo.run", lambda: __import__("uvicorn"))
     assert "pip install 'streameval[server]'" in cli("demo").refusal
+
+
+def test_a_saved_result_is_sent_to_the_commands_that_read_it(cli):
+    se.BinaryEvaluator().save("1.sev")
+    assert "`streameval show` or `streameval merge`" in cli("evaluate", "1.sev", *COLUMNS).refusal
