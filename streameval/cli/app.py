@@ -20,6 +20,26 @@ Html = Annotated[str | None, Option(metavar="FILE", help="Write a self-contained
 Save = Annotated[str | None, Option(metavar="FILE", help="Save the result, to merge or check.")]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        try:
+            print("streameval", metadata.version("streameval"))
+        except metadata.PackageNotFoundError:
+            print("streameval (version unknown: the package is not installed)")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def evaluate(
     files: Annotated[

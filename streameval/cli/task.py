@@ -47,6 +47,12 @@ class Task:
         self._classes: dict[Category, str] = {}
         if len(self.scores) > 1:
             self._bind_classes()
+        if self.label in (self.pred, *self.scores):
+            option = "--score" if self.scores else "--pred"
+            raise ValueError(
+                f"--label and {option} both name the column {self.label!r}: "
+                f"give {option} the column that the model wrote"
+            )
 
     def _bind_classes(self) -> None:
         pairs = [score.partition("=") for score in self.scores]

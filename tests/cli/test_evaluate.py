@@ -1,6 +1,7 @@
 import csv
 import json
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -173,6 +174,9 @@ def test_several_files_add_up_and_a_copy_counts_once(cli):
         ("nan,0.5,1", "--pred w", "log.csv, row 5, column 'y': NaN is not a label"),
         ("1,0.5,1", "--pred s", "row 2, column 's': this looks like a score"),
         ("1,0.5,1", "--score p", "log.csv: there is no column 'p'; the columns are 'y', 's', 'w'"),
+        ("1,0.5,1", "--score y", "--label and --score both name the column 'y'"),
+        ("1,0.5,1", "--score 0=s --score 1=y", "--label and --score both name"),
+        ("1,0.5,1", "--pred y", "--label and --pred both name"),
         ("1,0.5,1", "", "give either --score"),
         ("1,0.5,1", "--pred w --threshold 0.3", "go with a single --score"),
         ("1,0.5,1", "--score s --score s", "names the class 's' twice"),
@@ -242,3 +246,12 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
 def test_a_saved_result_is_sent_to_the_commands_that_read_it(cli):
     se.BinaryEvaluator().save("1.sev")
     assert "`streameval show` or `streameval merge`" in cli("evaluate", "1.sev", *COLUMNS).refusal
+
+
+def test_the_version_whether_or_not_the_package_is_installed(cli, monkeypatch):
+    monkeypatch.setattr(metadata, "version", {"streameval": "1.2.3"}.get)
+    run = cli("--version")
+    assert (run.status, run.out) == (0, "streameval 1.2.3\n")
+    monkeypatch.setattr(metadata, "version", lambda name: metadata.distribution("not-" + name))
+    run = cli("--version")
+    assert (run.status, "not installed" in run.out) == (0, True)
