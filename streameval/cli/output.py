@@ -60,6 +60,8 @@ def readable(state: Any) -> Any:
 def describe(result: Result) -> list[str]:
     """What the reader of a result should know about how it was made."""
     notes = []
+    if hasattr(result.state, "current"):
+        notes.append(f"{result.state._heading()}.")
     if len(result.shards) > 1:
         notes.append(f"Merged from {plural(len(result.shards), 'shard')}.")
     if result.skipped:

@@ -174,3 +174,10 @@ def test_classes_that_one_pass_would_have_kept_apart_are_refused(cli):
         write_csv("log.csv", y=labels, q=labels)
         cli("evaluate", "log.csv", "--label", "y", "--pred", "q", "--save", name)
     assert "evaluate the files together" in cli("merge", "a", "b").refusal
+
+
+def test_a_saved_window_says_what_it_covers(cli):
+    se.Window(se.BinaryEvaluator(), 100).save("count")
+    se.TimeWindow(se.BinaryEvaluator(), span="1h").save("time")
+    assert "Window of the last 100 samples." in cli("show", "count").out
+    assert "TimeWindow of 1h in steps of 1m." in cli("show", "time", "--json").err
