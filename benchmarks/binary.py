@@ -100,7 +100,7 @@ def batches():
         samples = SYNTHETIC[name](np.random.default_rng(0), 5_000_000)
         against_rapidstats(f"`update_many` and AUC, {name}", *samples, 2)
 
-    y, s = y[:160_000].split(32), s[:160_000].float().split(32)
+    y, s = y[:1_000_000].split(32), s[:1_000_000].float().split(32)
     peers = {"torchmetrics": loop(lambda: BinaryAUROC(thresholds=200), s, y)}
     arrays = [part.numpy() for part in y], [part.numpy() for part in s]
     for form, columns in ("NumPy", arrays), ("tensors", (y, s)):
@@ -110,7 +110,7 @@ def batches():
             for rows in zip(*columns, strict=True):
                 ev.update_many(*rows)
 
-        compare(f"`update_many` of 32 rows, {form}, per call", ours, peers, 30, len(y))
+        compare(f"1 million rows in calls of 32, {form}, per call", ours, peers, 30, len(y))
 
 
 def slowest_update(labels, scores):

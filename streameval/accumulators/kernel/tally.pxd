@@ -13,6 +13,7 @@ cdef object _ARRAY, _NUMPY_BOOL, _NUMPY_TRUE, _FLOAT64
 cdef Py_ssize_t _CHUNK, _FEW
 
 cdef bint _is_lone_tensor(object value) except -1
+cdef double _converted(object value) except? -1.0
 cdef double _number(object value) except? -1.0
 
 cdef list _few(object column)
@@ -35,8 +36,10 @@ cdef class Tally:
     cdef public int64_t[4] _samples
     cdef public double[4] _weights, _squares
 
-    @cython.locals(side=int64_t)
     cdef inline int64_t _side_of(self, object y_true) except -2
+
+    @cython.locals(side=int64_t)
+    cdef int64_t _side_of_other(self, object y_true) except -2
 
     cdef inline double _score_of(self, object y_pred) except? -1.0
 

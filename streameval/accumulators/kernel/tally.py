@@ -36,6 +36,10 @@ def _number(value: Any) -> float:
     """`value` if it is of a common type of number, and otherwise NaN."""
     if type(value) is float:
         return value
+    return _converted(value)
+
+
+def _converted(value: Any) -> float:
     if type(value) in _NUMBERS:
         try:
             return float(value)
@@ -114,6 +118,11 @@ class Tally:
             y_true = _INTS[y_true is True]
         elif type(y_true) is _NUMPY_BOOL:
             y_true = _INTS[y_true is _NUMPY_TRUE]
+        elif type(y_true) is not int and type(y_true) is not str:
+            return self._side_of_other(y_true)
+        return self._sides.get(y_true, -1)
+
+    def _side_of_other(self, y_true: Any) -> int:
         try:
             side: int = self._sides.get(y_true, -1)
         except TypeError:
