@@ -140,7 +140,10 @@ def reads():
             ),
             "log_loss": (lambda: sk.log_loss(y, s), None),
             "brier_score": (lambda: sk.brier_score_loss(y, s), None),
-            "calibration_curve": (lambda: calibration_curve(y, s, n_bins=10), None),
+            "calibration_curve": (
+                lambda: calibration_curve(y, s, n_bins=10, strategy="uniform"),
+                None,
+            ),
             "ece": (None, torchmetrics.binary_calibration_error),
         }
         for read, (on_arrays, on_tensors) in peers.items():

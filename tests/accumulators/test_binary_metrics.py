@@ -83,7 +83,7 @@ def test_every_prefix_agrees_with_scikit_learn(weighted):
 def test_calibration(n_bins):
     labels, scores, _ = tied_stream(2000)
     ev = evaluated(labels, scores)
-    theirs = calibration_curve(labels, scores, n_bins=n_bins)
+    theirs = calibration_curve(labels, scores, n_bins=n_bins, strategy="uniform")
     np.testing.assert_allclose(ev.calibration_curve(n_bins), theirs)
     bins = np.linspace(0, 1, n_bins + 1)[1:-1].searchsorted(scores)
     assert ev.ece(n_bins) == pytest.approx(np.abs(np.bincount(bins, labels - scores)).sum() / 2000)

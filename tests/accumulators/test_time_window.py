@@ -146,7 +146,7 @@ def test_a_missing_time_is_refused_and_one_left_out_is_now():
     before = time.time()
     window = fed(None)
     assert before <= window.clock <= time.time()
-    for t in pd.NaT, np.datetime64("NaT"), float("nan"):
+    for t in pd.NaT, np.datetime64("NaT", "s"), float("nan"):
         with pytest.raises(ValueError, match="missing"):
             window.update(1, 0.9, t=t)
 

@@ -80,7 +80,7 @@ def test_classes_have_their_own_figures(show):
     y, scores = class_stream(classes)
     tab = show(multiclass(classes))
     predicted = [classes[at] for at in scores.argmax(axis=1)]
-    expected = metrics.precision_recall_fscore_support(y, predicted)
+    expected = metrics.precision_recall_fscore_support(y, predicted, average=None)
     for cells, *values, support in zip(rows(tab, "classes").values(), *expected, strict=True):
         assert cells[:4] == [f"{support:,}", *(f"{value:.4f}" for value in values)]
     auc = metrics.roc_auc_score(y, scores, multi_class="ovr")

@@ -77,7 +77,9 @@ def test_the_area_under_the_drawn_steps_is_the_average_precision(ax):
 def test_calibration_is_scikit_learns(ax):
     y, scores = stream()
     curve = plot_calibration(binary(y, scores), ax, n_bins=7).lines[0]
-    np.testing.assert_allclose(curve.get_data()[::-1], calibration_curve(y, scores, n_bins=7))
+    np.testing.assert_allclose(
+        curve.get_data()[::-1], calibration_curve(y, scores, n_bins=7, strategy="uniform")
+    )
 
 
 def test_calibration_of_rare_events_zooms_in_and_leaves_no_sample_out(ax):
