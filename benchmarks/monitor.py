@@ -101,7 +101,7 @@ def sustained(folder, name, ids, lag):
     times = np.linspace(START, END, count, endpoint=False).tolist()
     order = np.argsort(np.arange(count) + np.random.default_rng(0).uniform(0, lag, count)).tolist()
     start = time.perf_counter()
-    with Monitor(folder / f"{name}.db", slice_by="country", label_wait="10d", grace=0) as m:
+    with Monitor(folder / f"{name} {count}.db", slice_by="country", label_wait="10d", grace=0) as m:
         for i in range(count + lag):
             if i < count:
                 m.log_prediction(ids[i], scores[i], times[i], tags=TAGS[i % 50])
@@ -244,6 +244,7 @@ def main(pending=10_000_000):
         count = max(pending // 20, 300_000)
         sustained(folder, "serial ids", range(count), lag=count // 10)
         sustained(folder, "random ids", random_ids(count), lag=count // 10)
+        sustained(folder, "random ids", random_ids(10 * count), lag=count // 5)
         workers(folder)
         against_a_table(folder)
 
