@@ -1,26 +1,20 @@
 """The subcommands and their options. Each imports its work when it runs, so --help is quick."""
 
-from typing import Annotated, Any
+import sys
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
+from click import IntRange, argument, option
 
-app = typer.Typer(
-    help="Evaluate a classifier from its prediction logs, merge shards, and gate a release.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_JSON = option("--json", is_flag=True, help="Print summary() as JSON.")
+_HTML = option("--html", metavar="FILE", help="Write a self-contained report.")
+_SAVE = option("--save", metavar="FILE", help="Save the result, to merge or check.")
+_PORT = option(
+    "--port", type=IntRange(0, 65_535), metavar="N", help="8350 by default; 0 finds a free one."
 )
 
-State = Annotated[str, Argument(metavar="STATE", help="A saved result.")]
-Json = Annotated[bool, Option("--json", help="Print summary() as JSON.")]
-Html = Annotated[str | None, Option(metavar="FILE", help="Write a self-contained report.")]
-Save = Annotated[str | None, Option(metavar="FILE", help="Save the result, to merge or check.")]
 
-
-def _print_version(wanted: bool) -> None:
+def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from importlib import metadata
 
@@ -28,183 +22,180 @@ def _print_version(wanted: bool) -> None:
             print("streameval", metadata.version("streameval"))
         except metadata.PackageNotFoundError:
             print("streameval (version unknown: the package is not installed)")
-        raise typer.Exit
+        context.exit()
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # In the order of use, not of the alphabet.
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click's status would be 1, which means that a check failed.
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@option(
+    "--version",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Print the version.",
+)
+def app() -> None:
+    """Evaluate a classifier from its prediction logs, merge shards, and gate a release."""
 
 
 @app.command()
+@argument("files", metavar="FILE...", nargs=-1, required=True)
+@option("--label", metavar="COLUMN", required=True, help="The true label.")
+@option(
+    "--score",
+    "scores",
+    metavar="COLUMN",
+    multiple=True,
+    help="The positive label's score. For more classes, repeat it with each class's column: "
+    "named as the class, or as CLASS=COLUMN.",
+)
+@option("--pred", metavar="COLUMN", help="The predicted label, if there are no scores.")
+@option("--weight", metavar="COLUMN", help="Each row's weight.")
+@option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Also evaluate each value apart. Repeat it to cross them.",
+)
+@option("--pos-label", metavar="LABEL", help="The positive label, unless it is 1 or true.")
+@option(
+    "--threshold",
+    type=float,
+    metavar="NUMBER",
+    help="The lowest positive score; 0.5 for probabilities.",
+)
+@option(
+    "--encoding", default="utf-8", metavar="NAME", help="Of text files, such as cp1252 or utf-16."
+)
+@option("--shard-id", metavar="ID", help="Names the saved shard; by default its contents do.")
+@_SAVE
+@_JSON
+@_HTML
 def evaluate(
-    files: Annotated[
-        list[str],
-        Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzip too; - is a pipe."),
-    ],
-    label: Annotated[str, Option(metavar="COLUMN", help="The true label.")],
-    score: Annotated[
-        list[str] | None,
-        Option(
-            metavar="COLUMN",
-            help="The positive label's score. For more classes, repeat it with each class's "
-            "column: named as the class, or as CLASS=COLUMN.",
-        ),
-    ] = None,
-    pred: Annotated[
-        str | None, Option(metavar="COLUMN", help="The predicted label, if there are no scores.")
-    ] = None,
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
-    by: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Also evaluate each value apart. Repeat it to cross them."),
-    ] = None,
-    pos_label: Annotated[
-        str | None, Option(metavar="LABEL", help="The positive label, unless it is 1 or true.")
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        Option(metavar="NUMBER", help="The lowest positive score; 0.5 for probabilities."),
-    ] = None,
-    encoding: Annotated[
-        str, Option(metavar="NAME", help="Of text files, such as cp1252 or utf-16.")
-    ] = "utf-8",
-    shard_id: Annotated[
-        str | None,
-        Option(metavar="ID", help="Names the saved shard; by default its contents do."),
-    ] = None,
-    save: Save = None,
-    json: Json = False,
-    html: Html = None,
+    files: tuple[str, ...],
+    encoding: str,
+    shard_id: str | None,
+    save: str | None,
+    json: bool,
+    html: str | None,
+    **task: Any,
 ) -> None:
-    """Evaluate prediction logs of any size."""
+    """Evaluate prediction logs of any size.
+
+    Each FILE is CSV, TSV, JSON Lines or Parquet, gzip too; - is a pipe.
+    """
     from streameval.cli.evaluate import run
     from streameval.cli.output import Output
     from streameval.cli.task import Task
 
-    task = Task(label, score or [], pred, weight, by or [], pos_label, threshold)
-    run(files, task, encoding, shard_id, Output(json=json, html=html, save=save))
+    run(files, Task(**task), encoding, shard_id, Output(json=json, html=html, save=save))
 
 
 @app.command()
-def merge(
-    states: Annotated[list[str], Argument(metavar="STATE", help="Saved results.")],
-    expect_shards: Annotated[
-        int | None, Option(metavar="N", min=1, help="Stop unless there are just N shards.")
-    ] = None,
-    save: Save = None,
-    json: Json = False,
-    html: Html = None,
-) -> None:
+@argument("states", metavar="STATE...", nargs=-1, required=True)
+@option("--expect-shards", type=IntRange(1), metavar="N", help="Stop unless there are just N.")
+@_SAVE
+@_JSON
+@_HTML
+def merge(states: tuple[str, ...], expect_shards: int | None, **output: Any) -> None:
     """Merge saved results, counting each shard once."""
     from streameval.cli.output import Output
     from streameval.cli.saved import merge
 
-    merge(states, expect_shards, Output(json=json, html=html, save=save))
+    merge(states, expect_shards, Output(**output))
 
 
 @app.command()
-def show(
-    state: State,
-    shards: Annotated[bool, Option("--shards", help="List its shards instead.")] = False,
-    json: Json = False,
-    html: Html = None,
-) -> None:
+@argument("state")
+@option("--shards", is_flag=True, help="List its shards instead.")
+@_JSON
+@_HTML
+def show(state: str, shards: bool, **output: Any) -> None:
     """Print a saved result."""
     from streameval.cli.output import Output
     from streameval.cli.saved import show
 
-    show(state, Output(json=json, html=html), list_shards=shards)
+    show(state, Output(**output), list_shards=shards)
 
 
 @app.command()
-def check(
-    state: State,
-    require: Annotated[
-        list[str], Option(metavar="RULE", help="Such as 'roc_auc>=0.88', in quotes. Repeatable.")
-    ],
-    each_segment: Annotated[
-        bool, Option("--each-segment", help="Every segment must pass, and the total.")
-    ] = False,
-    min_positives: Annotated[
-        int,
-        Option(
-            metavar="N",
-            min=0,
-            help="Leave out segments with fewer positives. A total with fewer is undecidable.",
-        ),
-    ] = 0,
-) -> None:
+@argument("state")
+@option(
+    "--require",
+    metavar="RULE",
+    multiple=True,
+    required=True,
+    help="Such as 'roc_auc>=0.88', in quotes. Repeatable.",
+)
+@option("--each-segment", is_flag=True, help="Every segment must pass, and the total.")
+@option(
+    "--min-positives",
+    type=IntRange(0),
+    default=0,
+    metavar="N",
+    help="Leave out segments with fewer positives. A total with fewer is undecidable.",
+)
+def check(state: str, require: tuple[str, ...], each_segment: bool, min_positives: int) -> None:
     """Gate a release on a saved result.
 
     Exits with 0 if it passed, 1 if it failed, 2 for bad usage or input, and 3 if it is undecidable.
     """
     from streameval.cli.check import run
 
-    raise typer.Exit(run(state, require, each_segment=each_segment, min_positives=min_positives))
+    sys.exit(run(state, require, each_segment=each_segment, min_positives=min_positives))
 
 
-Port = Annotated[
-    int | None, Option(metavar="N", min=0, max=65_535, help="8350 by default; 0 finds a free one.")
-]
-
-
-def _stored(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=f"{help} Stored in the file.")
+def _stored(name: str, metavar: str, help: str, **more: Any) -> Any:
+    return option(name, metavar=metavar, help=f"{help} Stored in the file.", **more)
 
 
 @app.command()
-def serve(
-    context: typer.Context,
-    file: Annotated[str, Argument(metavar="FILE", help="A monitor's file; made if it is new.")],
-    host: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="127.0.0.1 by default. Others need STREAMEVAL_TOKEN set."),
-    ] = None,
-    port: Port = None,
-    config: Annotated[
-        str | None, Option(metavar="FILE", help="Settings and alert rules in TOML. Options win.")
-    ] = None,
-    alert: Annotated[
-        list[str] | None,
-        Option(metavar="RULE", help="Such as 'floor metric=recall value=0.6'. Repeatable."),
-    ] = None,
-    reference: Annotated[
-        str | None, Option(metavar="FILE|START..END", help="What scores and metrics are held to.")
-    ] = None,
-    window: Annotated[
-        str | None, Option(metavar="TIME", help="What /metrics and alerts cover; 1d by default.")
-    ] = None,
-    threshold: Annotated[
-        list[str] | None, _stored("[MODEL=]NUMBER", "The lowest positive score. Repeatable.")
-    ] = None,
-    slice_by: Annotated[list[str] | None, _stored("TAG", "Keep results by it. Repeatable.")] = None,
-    step: Annotated[str | None, _stored("TIME", "The finest period; 1h by default.")] = None,
-    label_wait: Annotated[str | None, _stored("TIME", "The wait for a label; 60d.")] = None,
-    retain: Annotated[str | None, _stored("TIME", "How long to keep: 400d, or forever.")] = None,
-    grace: Annotated[str | None, _stored("TIME", "The wait for a backfill's other side.")] = None,
-    pos_label: Annotated[str | None, _stored("LABEL", "Unless it is 1 or true.")] = None,
-    neg_label: Annotated[str | None, _stored("LABEL", "Goes with --pos-label.")] = None,
-    default_label: Annotated[str | None, _stored("LABEL", "The label if none comes.")] = None,
-    max_bins: Annotated[int | None, _stored("N", "The size of each evaluator; 1024.")] = None,
-) -> None:
-    """Serve a monitor: an HTTP API, a live dashboard and Prometheus metrics."""
+@argument("file")
+@option("--host", metavar="ADDRESS", help="127.0.0.1 by default. Others need STREAMEVAL_TOKEN set.")
+@_PORT
+@option("--config", metavar="FILE", help="Settings and alert rules in TOML. Options win.")
+@option(
+    "--alert",
+    metavar="RULE",
+    multiple=True,
+    help="Such as 'floor metric=recall value=0.6'. Repeatable.",
+)
+@option("--reference", metavar="FILE|START..END", help="What scores and metrics are held to.")
+@option("--window", metavar="TIME", help="What /metrics and alerts cover; 1d by default.")
+@_stored("--threshold", "[MODEL=]NUMBER", "The lowest positive score. Repeatable.", multiple=True)
+@_stored("--slice-by", "TAG", "Keep results by it. Repeatable.", multiple=True)
+@_stored("--step", "TIME", "The finest period; 1h by default.")
+@_stored("--label-wait", "TIME", "The wait for a label; 60d.")
+@_stored("--retain", "TIME", "How long to keep: 400d, or forever.")
+@_stored("--grace", "TIME", "The wait for a backfill's other side.")
+@_stored("--pos-label", "LABEL", "Unless it is 1 or true.")
+@_stored("--neg-label", "LABEL", "Goes with --pos-label.")
+@_stored("--default-label", "LABEL", "The label if none comes.")
+@_stored("--max-bins", "N", "The size of each evaluator; 1024.", type=int)
+def serve(file: str, config: str | None, **options: Any) -> None:
+    """Serve a monitor: an HTTP API, a dashboard and Prometheus metrics.
+
+    FILE is the monitor's file, which is made if it is new.
+    """
     from streameval.cli.serve import run
 
-    run(file, config, {k: v for k, v in context.params.items() if k not in ("file", "config")})
+    run(file, config, options)
 
 
 @app.command()
-def demo(
-    serve: Annotated[
-        bool, Option("--serve", help="Instead, serve the dashboard of a model that drifts.")
-    ] = False,
-    port: Port = None,
-) -> None:
+@option("--serve", is_flag=True, help="Instead, serve the dashboard of a model that drifts.")
+@_PORT
+def demo(serve: bool, port: int | None) -> None:
     """Watch three models learn, then merge their shards."""
     if serve:
         from streameval.cli.serve import run_demo

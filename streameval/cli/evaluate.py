@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import typer
-
 from streameval.accumulators.shards import Result, fingerprint
 from streameval.cli.output import Output
 from streameval.cli.progress import Progress, has_pipe
@@ -56,7 +54,7 @@ def _read(
         # The usual end of `tail -f`. A part of a shard must not be saved as the whole.
         if (so_far := progress.so_far()) is not None:
             output.print(so_far, ["Interrupted: this is the result so far. Nothing was saved."])
-        raise typer.Exit(130) from None
+        raise
     options, source = task.options(), _source(paths)
     return Result.of(total, options, shard_id, source, inputs, skipped, task.spellings), repeats
 

@@ -65,7 +65,7 @@ def _announce(what: str, url: str, token: str | None) -> None:
 
 def _settings(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as the TOML file would hold them."""
-    given = {name: value for name, value in options.items() if value not in (None, (), [])}
+    given = {name: value for name, value in options.items() if value not in (None, ())}
     for name in {"pos_label", "neg_label", "default_label"} & given.keys():
         given[name] = _scalar(given[name])
     for text in given.pop("threshold", ()):

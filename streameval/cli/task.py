@@ -1,7 +1,7 @@
 """What the options of `evaluate` ask for: which evaluator, fed from which columns."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,10 +25,10 @@ class LateTextError(InputError):
 @dataclass
 class Task:
     label: str
-    scores: list[str]
+    scores: Sequence[str]
     pred: str | None
     weight: str | None
-    by: list[str]
+    by: Sequence[str]
     pos_label: str | None
     threshold: float | None
 
@@ -70,10 +70,10 @@ class Task:
         """What must agree between shards, named as a refusal to merge them will put it."""
         return {
             "--label columns": self.label,
-            "--score columns": self.scores,
+            "--score columns": list(self.scores),
             "--pred columns": self.pred,
             "--weight columns": self.weight,
-            "--by columns": self.by,
+            "--by columns": list(self.by),
             "positive labels": self._positive,
             "thresholds": self.threshold,
         }

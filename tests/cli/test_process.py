@@ -141,7 +141,7 @@ def imported(*arguments):
 
 
 def test_slow_imports_wait_until_they_are_needed():
-    assert imported("--help") & {"typer", "numpy", "rich"} == {"typer"}
+    assert imported("--help") & {"click", "numpy", "rich"} == {"click"}
     write_csv("log.csv", label=["No", "Yes", ""], score=[0.1, 0.9, ""], shop="abc")
     loaded = imported("evaluate", "log.csv", *COLUMNS, "--pos-label=Yes", "--by=shop", "--save=s")
     assert loaded & {"pyarrow", "pandas", "river", "matplotlib", "rich"} == {"pyarrow"}
