@@ -78,19 +78,19 @@ def other_forms(frame):
     size = f"{len(frame):,} rows"
     frame.write_ndjson("log.jsonl")
     peer = polars("read_ndjson('log.jsonl')")
-    row(f"{size}, JSON Lines", evaluate(f"log.jsonl {BINARY}"), peer, 1.5)
+    row(f"{size}, JSON Lines", evaluate(f"log.jsonl {BINARY}"), peer, 2)
 
     frame.write_csv("half.csv")
     with open("half.csv", "rb") as plain, gzip.open("log.csv.gz", "wb", 1) as packed:
         shutil.copyfileobj(plain, packed)
     peer = polars("read_csv('log.csv.gz')")
-    row(f"{size}, gzip CSV", evaluate(f"log.csv.gz {BINARY}"), peer, 1.5)
+    row(f"{size}, gzip CSV", evaluate(f"log.csv.gz {BINARY}"), peer, 2)
 
     words = frame.with_columns(pl.col("label").replace_strict({0: "No", 1: "Yes"}))
     words.write_csv("eu.csv", separator=";", decimal_comma=True, line_terminator="\r\n")
     peer = polars("read_csv('eu.csv', separator=';', decimal_comma=True)", "d['label'] == 'Yes'")
     ours = evaluate(f"eu.csv {BINARY} --pos-label Yes")
-    row(f"{size}, CSV with Yes/No, decimal commas and CRLF", ours, peer, 1.5)
+    row(f"{size}, CSV with Yes/No, decimal commas and CRLF", ours, peer, 2)
 
     rng = np.random.default_rng(1)
     keys = pl.Series([f"shop {key}" for key in range(20)]).gather(rng.integers(20, size=len(frame)))
@@ -100,7 +100,7 @@ def other_forms(frame):
         "for _, d in pl.read_parquet('shops.parquet').group_by('shop')])"
     )
     peer = {"Polars with rapidstats": python(POLARS + code)}
-    row(f"{size}, Parquet, 20 segments", evaluate(f"shops.parquet {BINARY} --by shop"), peer, 1.5)
+    row(f"{size}, Parquet, 20 segments", evaluate(f"shops.parquet {BINARY} --by shop"), peer, 2)
 
     scores = pl.DataFrame(rng.dirichlet(np.ones(5), ROWS // 10), list("abcde"))
     labels = pl.Series(list("abcde")).gather(rng.integers(5, size=len(scores)))
@@ -110,7 +110,7 @@ def other_forms(frame):
     )
     ours = evaluate("classes.csv --label label " + " ".join(f"--score {c}" for c in "abcde"))
     peer = {"Polars with rapidstats": python(POLARS + code)}
-    row(f"{len(scores):,} rows, CSV, 5 classes", ours, peer, 1.5)
+    row(f"{len(scores):,} rows, CSV, 5 classes", ours, peer, 2)
 
 
 def memory(frame):

@@ -1,6 +1,7 @@
 """The subcommands and their options. Each imports its work when it runs, so --help is quick."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -155,7 +156,7 @@ def check(state: str, require: tuple[str, ...], each_segment: bool, min_positive
     sys.exit(run(state, require, each_segment=each_segment, min_positives=min_positives))
 
 
-def _stored(name: str, metavar: str, help: str, **more: Any) -> Any:
+def _stored(name: str, metavar: str, help: str, **more: Any) -> Callable[[Any], Any]:
     return option(name, metavar=metavar, help=f"{help} Stored in the file.", **more)
 
 

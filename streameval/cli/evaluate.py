@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from streameval.accumulators.shards import Result, fingerprint
@@ -41,7 +40,8 @@ def _read(
             for path in paths:
                 log, state = task.open(path, encoding, identify=identify), task.new_state()
                 progress.follow(log, state, total)
-                _count(log, task, state)
+                for batch in log:
+                    task.update(state, batch, log.name)
                 key = _identity(path, log, state)
                 if key in inputs:
                     repeats.append(log.name)
@@ -57,22 +57,6 @@ def _read(
         raise
     options, source = task.options(), _source(paths)
     return Result.of(total, options, shard_id, source, inputs, skipped, task.spellings), repeats
-
-
-def _count(log: PredictionLog, task: Task, state: Any) -> None:
-    """Count each batch on a second thread while the next is being parsed."""
-    if log.source.size is None:  # A pipe may stall, which must not hold back a refusal.
-        for batch in log:
-            task.update(state, batch, log.name)
-        return
-    with ThreadPoolExecutor(1) as counter:
-        counting = counter.submit(lambda: None)
-        try:
-            for batch in log:
-                counting.result()
-                counting = counter.submit(task.update, state, batch, log.name)
-        finally:
-            counting.result()  # Its fault is on an earlier row than any that the reader found.
 
 
 def _source(paths: Sequence[str]) -> str:

@@ -43,24 +43,32 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip("\0"))
 
 
-def matches(name: str, header: Sequence[str]) -> list[int]:
-    """Positions of `name` in `header`. Padding, then case, are ignored only if they must be."""
-    forms: tuple[Callable[[str], str], ...] = (str, tidy, lambda text: tidy(text).casefold())
-    for form in forms:
+def fold(title: str) -> str:
+    """The loosest form in which a column's name is compared."""
+    return tidy(title).casefold()
+
+
+def locate(names: Sequence[str], header: Sequence[str]) -> dict[str, int]:
+    """The position in `header` of each of `names`, which all differ."""
+    found: dict[int, str] = {}
+    for name in names:
+        if (other := found.setdefault(at := _position(name, header), name)) != name:
+            raise InputError(
+                f"{other!r} and {name!r} both name the column {quote(header[at])}: "
+                "give each option its own column"
+            )
+    return {name: at for at, name in found.items()}
+
+
+def _position(name: str, header: Sequence[str]) -> int:
+    """Padding, then case, are ignored only if they must be."""
+    for form in str, tidy, fold:
         wanted = form(name)
-        if found := [index for index, title in enumerate(header) if form(title) == wanted]:
-            return found
-    return []
-
-
-def locate(name: str, header: Sequence[str]) -> int:
-    """The one position of `name` in `header`."""
-    found = matches(name, header)
-    if not found:
-        raise no_such_column(name, header)
-    if len(found) > 1:
-        raise InputError(f"{len(found)} columns are named {name!r}: rename all but one")
-    return found[0]
+        if found := [at for at, title in enumerate(header) if form(title) == wanted]:
+            if len(found) > 1:
+                raise InputError(f"{len(found)} columns are named {name!r}: rename all but one")
+            return found[0]
+    raise no_such_column(name, header)
 
 
 def no_such_column(name: str, header: Sequence[str]) -> InputError:
@@ -73,6 +81,11 @@ def no_such_column(name: str, header: Sequence[str]) -> InputError:
 def quote(text: str) -> str:
     """A cell as a message shows it: short, with control characters spelled out."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def count_lines(text: bytes) -> int:
+    """Many times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def as_numpy(array: pa.Array) -> NDArray[Any]:

@@ -13,8 +13,9 @@ from streameval.readers.blocks import (
     MAX_ROW_BYTES,
     Block,
     InputError,
+    count_lines,
+    fold,
     locate,
-    matches,
     no_such_column,
     quote,
 )
@@ -31,13 +32,13 @@ def read(
     for piece in pieces:
         text = rest + piece
         end = text.rfind(b"\n") + 1
-        if end:
-            count = text.count(b"\n")
-            yield reader.quickly(text[:end], row, count) or reader.by_line(text[:end], row)
+        text, rest = text[:end], text[end:]
+        if text:
+            count = count_lines(text)
+            yield reader.quickly(text, row, count) or reader.by_line(text, row)
             row += count
         if row > KEY_SEARCH_LINES:
             reader.check_keys()
-        rest = text[end:]
         if len(rest) > MAX_ROW_BYTES:
             raise InputError("the line is over 16 MB long: write one JSON object on each", row)
     reader.check_keys()
@@ -91,15 +92,16 @@ class _Reader:
         return Block(arrays, np.array(rows, np.int64))
 
     def _learn(self, record: dict[str, Any]) -> None:
-        for name in self.names:
-            if name not in self.keys:
-                keys = list(record)
-                if len(self.seen) < 1000:
-                    self.seen.update(dict.fromkeys(keys))
-                if not matches(name, keys):
-                    continue
-                self.keys[name] = keys[locate(name, keys)]
-            kind = type(record.get(self.keys[name]))
+        if len(self.keys) < len(self.names):
+            if len(self.seen) < 1000:
+                self.seen.update(dict.fromkeys(record))
+            folded = set(map(fold, record))
+            if new := [x for x in self.names if x not in self.keys and fold(x) in folded]:
+                keys = list(dict.fromkeys([*self.keys.values(), *record]))
+                found = locate([*self.keys, *new], keys)
+                self.keys = {name: keys[at] for name, at in found.items()}
+        for name, key in self.keys.items():
+            kind = type(record.get(key))
             if kind in _TYPES:
                 self.types[name] = _TYPES[float if kind is int and name in self.numeric else kind]
 

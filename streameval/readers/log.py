@@ -1,20 +1,25 @@
 """A log of predictions in any supported format, as checked batches."""
 
 import re
-import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from streameval.readers import delimited, jsonlines
 from streameval.readers.blocks import Block, InputError
 from streameval.readers.source import Source
 from streameval.readers.values import Categories, NumberColumn
+
+T = TypeVar("T")
 
 # Also below a stray first line, which is then refused as what it is.
 _JSON_LINE = re.compile(rb'\n\{"[^"\n\t]+":[^\n\t]*\}\n')
@@ -61,16 +66,27 @@ class PredictionLog:
 
     def __iter__(self) -> Iterator[Batch]:
         try:
-            with closing(self.source):
-                for block in self._blocks():
-                    if len(block.rows) and len((batch := self._interpret(block)).rows):
-                        yield batch
+            yield from (batch for batch in self._batches() if len(batch.rows))
         except InputError as error:
             error.file = self.name
             raise
-        except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        except (OSError, EOFError, isal_zlib.error, pa.ArrowException) as error:  # type: ignore[misc]
             reason = str(error).strip().partition("\n")[0]
             raise InputError(f"{self.name} is damaged or cut short: {reason}") from error
+
+    def _batches(self) -> Iterator[Batch]:
+        """Parsing, interpreting and the caller's own work overlap. Each keeps to the order of the
+        rows, so the fault that is reported is always the same."""
+        with (
+            closing(self.source),
+            ThreadPoolExecutor(1) as parser,
+            ThreadPoolExecutor(1) as interpreter,
+        ):
+            try:
+                blocks = (block for block in _ahead(self._blocks(), parser) if len(block.rows))
+                yield from _ahead(map(self._interpret, blocks), interpreter)
+            finally:
+                self.source.stop()  # Or those threads would wait for an idle pipe.
 
     def _blocks(self) -> Iterator[Block]:
         names = list(dict.fromkeys([*self._categories, *self._numbers]))
@@ -93,7 +109,7 @@ class PredictionLog:
             if start.startswith(b"{") or _JSON_LINE.search(head, 0, 4096):
                 yield from jsonlines.read(chain([head], text), names, self._numbers)
             else:
-                yield from delimited.read(chain([head], text), names)
+                yield from delimited.read(chain([head], text), names, self._numbers)
 
     def _interpret(self, block: Block) -> Batch:
         batch = Batch({}, {}, block.rows)
@@ -125,3 +141,13 @@ class PredictionLog:
             {name: values[keep] for name, values in batch.numbers.items()},
             batch.rows[keep],
         )
+
+
+def _ahead(items: Iterator[T], thread: Executor) -> Iterator[T]:
+    """The same items, made by `thread` a little before they are needed."""
+    item = next(items, None)  # On this thread, where Ctrl-C can end the wait for a pipe to start.
+    coming = deque(thread.submit(next, items, None) for _ in range(2))
+    while item is not None:
+        yield item
+        item = coming.popleft().result()
+        coming.append(thread.submit(next, items, None))

@@ -18,11 +18,11 @@ def read(source: Source, names: Sequence[str]) -> Iterator[Block]:
     with source.seekable() as stream:
         metadata = pq.read_metadata(stream)
         schema = metadata.schema.to_arrow_schema()
-        fields = {name: schema.field(locate(name, schema.names)) for name in names}
+        fields = {name: schema.field(at) for name, at in locate(names, schema.names).items()}
         for name, field in fields.items():
             if pa.types.is_nested(field.type):
                 raise InputError(f"cells are of type {field.type}, not single values", column=name)
-        titles = list(dict.fromkeys(field.name for field in fields.values()))
+        titles = [field.name for field in fields.values()]
         file = pq.ParquetFile(
             stream,
             metadata=metadata,

@@ -1,7 +1,6 @@
 """The bytes of a file or pipe: unzipped, decoded, and read ahead of the parser."""
 
 import codecs
-import gzip
 import hashlib
 import io
 import os
@@ -13,6 +12,8 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
+
+from isal.igzip import IGzipFile
 
 from streameval.readers.blocks import InputError
 
@@ -29,18 +30,29 @@ class Source:
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
         self.done = 0.0
         self.digest = hashlib.sha256() if identify else None
-        self._stream: io.BufferedReader | gzip.GzipFile = self._file
+        self._stream: io.BufferedReader | IGzipFile = self._file
         self._reader: threading.Thread | None = None
+        self._pieces: queue.Queue[bytes | Exception | None] = queue.Queue(2 if self.size else 64)
+        self._stopped = False
 
     def magic(self) -> bytes:
         """The first bytes of the contents, from inside the gzip wrapper if there is one."""
         if self._file.peek(2).startswith(b"\x1f\x8b"):
-            self._stream = gzip.GzipFile(fileobj=self._file)
+            self._stream = IGzipFile(fileobj=self._file)  # type: ignore[no-untyped-call]
         return self._stream.peek(8)[:8]
+
+    def stop(self) -> None:
+        """End `text` early, from any thread."""
+        self._stopped = True
+        with suppress(queue.Full):
+            self._pieces.put_nowait(None)
 
     def close(self) -> None:
         if self._reader is None:  # Otherwise that thread closes it, and may be waiting on it.
             self._file.close()
+        with suppress(queue.Empty):
+            while True:
+                self._pieces.get_nowait()
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -54,39 +66,30 @@ class Source:
 
     def text(self, encoding: str) -> Generator[bytes, None, None]:
         """The text in UTF-8, in pieces of any size. Every line ends with a bare line feed."""
-        is_pipe = self.size is None
-        pieces: queue.Queue[bytes | Exception | None] = queue.Queue(64 if is_pipe else 2)
-        stop = threading.Event()
-
-        def read_ahead() -> None:
-            try:
-                with self._file:
-                    for piece in self._decode(encoding):
-                        pieces.put(piece)
-                        if stop.is_set():
-                            return
-                pieces.put(None)
-            except Exception as error:
-                pieces.put(error)
-
-        self._reader = threading.Thread(target=read_ahead, daemon=True)
+        self._reader = threading.Thread(target=self._read_ahead, args=[encoding], daemon=True)
         self._reader.start()
-        try:
-            held: list[bytes] = []
-            while isinstance(piece := pieces.get(), bytes):
-                held.append(piece)
-                # A pipe gives little at a time: take what has come, but never wait for more.
-                if not is_pipe or pieces.empty() or len(held) == pieces.maxsize:
-                    yield b"".join(held)
-                    held.clear()
+        held: list[bytes] = []
+        while not self._stopped and isinstance(piece := self._pieces.get(), bytes):
+            held.append(piece)
+            # A pipe gives little at a time: take what has come, but never wait for more.
+            if self.size or self._pieces.empty() or len(held) == self._pieces.maxsize:
+                yield b"".join(held)
+                held.clear()
+        if not self._stopped:
             yield b"".join(held)
-            if piece is not None:
+            if isinstance(piece, Exception):
                 raise piece
-        finally:
-            stop.set()
-            with suppress(queue.Empty):
-                while True:
-                    pieces.get_nowait()
+
+    def _read_ahead(self, encoding: str) -> None:
+        try:
+            with self._file:
+                for piece in self._decode(encoding):
+                    self._pieces.put(piece)
+                    if self._stopped:
+                        return
+            self._pieces.put(None)
+        except Exception as error:
+            self._pieces.put(error)
 
     def _decode(self, encoding: str) -> Iterator[bytes]:
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)

@@ -51,8 +51,10 @@ class Categories:
     def read(cls, cells: pa.Array) -> "Categories":
         if pa.types.is_floating(cells.type):
             cells = cells.cast(pa.float64())
-        coded = cells.dictionary_encode()
-        values = [_as_category(value) for value in coded.dictionary.to_pylist()]
+        letters = _as_letters(cells)
+        coded = (cells if letters is None else letters).dictionary_encode()
+        distinct = coded.dictionary.to_pylist()
+        values = [_as_category(value if letters is None else bytes([value])) for value in distinct]
         codes, blank = _without_nulls(coded.indices)
         if blank is not None:
             codes = np.where(blank, np.int32(len(values)), codes)
@@ -82,9 +84,20 @@ class Categories:
         # From buffers, because `pa.array` would import pandas.
         ends = pa.py_buffer(np.cumsum([0, *map(len, texts)], dtype=np.int32))
         names = pa.StringArray.from_buffers(len(texts), ends, pa.py_buffer(b"".join(texts)))
-        indices = [None, pa.py_buffer(codes.astype(np.int32, copy=False))]
-        kind = pa.dictionary(pa.int32(), pa.string())
-        return pa.DictionaryArray.from_buffers(kind, len(codes), indices, names)
+        codes = codes.astype(np.min_scalar_type(len(texts)))  # Evaluators recode bytes fastest.
+        kind = pa.dictionary(pa.from_numpy_dtype(codes.dtype), pa.string())
+        return pa.DictionaryArray.from_buffers(kind, len(codes), [None, pa.py_buffer(codes)], names)
+
+
+def _as_letters(cells: pa.Array) -> pa.Array | None:
+    """Cells of one byte each, such as 0 and 1, as numbers: Arrow codes those many times faster."""
+    if cells.type != pa.string() or cells.null_count:
+        return None
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    if (np.diff(starts) != 1).any():
+        return None
+    return pa.Array.from_buffers(pa.uint8(), len(cells), [None, data], offset=int(starts[0]))
 
 
 def _as_category(value: object) -> Category:
@@ -170,7 +183,8 @@ class NumberColumn:
 def _swap_marks(text: pa.Array) -> pa.Array:
     """Commas as points and points as commas, many times faster than replacing cell by cell."""
     *layout, data = text.buffers()
-    swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",.", b".,")))
+    letters = np.frombuffer(data or b"", np.uint8)
+    swapped = pa.py_buffer(letters ^ ((letters | 2) == ord(".")) * np.uint8(2))  # One bit apart.
     return pa.Array.from_buffers(text.type, len(text), [*layout, swapped], offset=text.offset)
 
 

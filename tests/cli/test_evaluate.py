@@ -176,6 +176,7 @@ def test_several_files_add_up_and_a_copy_counts_once(cli):
         ("1,0.5,1", "--score p", "log.csv: there is no column 'p'; the columns are 'y', 's', 'w'"),
         ("1,0.5,1", "--score y", "--label and --score both name the column 'y'"),
         ("1,0.5,1", "--score 0=s --score 1=y", "--label and --score both name"),
+        ("1,0.5,1", "--score Y", "'y' and 'Y' both name the column 'y'"),
         ("1,0.5,1", "--pred y", "--label and --pred both name"),
         ("1,0.5,1", "", "give either --score"),
         ("1,0.5,1", "--pred w --threshold 0.3", "go with a single --score"),

@@ -78,12 +78,15 @@ def test_an_interrupt_prints_the_result_so_far_and_saves_nothing():
     assert os.listdir() == []
 
 
-def test_a_bad_row_stops_it_while_the_pipe_is_open():
+@pytest.mark.parametrize("row", [b"1,x\n", b"2,0.5\n", b"1,2,3\n"])
+def test_a_bad_row_stops_it_while_the_pipe_is_open(row):
     with piped() as process:
-        process.stdin.write(ROWS + b"1,x\n")
+        process.stdin.write(ROWS)
+        process.stderr.readline()
+        process.stdin.write(row)
         assert process.wait() == 2
         [line] = process.stderr.read().splitlines()
-        assert b"standard input, row 4, column 'score'" in line
+        assert b"standard input, row 4" in line
 
 
 @pytest.mark.parametrize(

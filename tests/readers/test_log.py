@@ -69,9 +69,13 @@ SAME = {
     "untidy header": CLEAN.replace("label,score", "Label , SCORE"),
     "spaces": 'note, label, score\n"a, b", "1", 0.9 \nb, 0, 0.25\nc, 1, 1\n',
     "line breaks in quotes": '"a\nnote",label,score\n"x\n0,0\n",1,0.9\n5" disk,0,.25\n"""",1,1\n',
+    "cells a little like rows": (
+        'label,score,t\n1,0.9,"a\n1,000,000"\n0,0.25,"as in\n0,0.1,b\nabove"\n1,1,c\n'
+    ),
     "quotes within a line": 'label,score,t\n1,0.9,"a" b"\n0,0.25,"c\n""d"""\n1,1,5" e\n',
     "as NumPy writes": "label,score\n1.000e+00,9.0e-01\n0.000e+00,2.5e-01\n1.0,1e0\n",
     "gzip": gzip.compress(CLEAN.encode()),
+    "joined gzip": gzip.compress(CLEAN[:21].encode()) + gzip.compress(CLEAN[21:].encode()),
     "JSON Lines": JSONL,
     "untidy JSON Lines": "\ufeff\n" + JSONL.replace("\n", "\r\n\r\n").replace("label", "Label"),
     "mixed JSON types": jsonl(
@@ -138,6 +142,11 @@ BAD = {
         'label,score,"t\n1,1,a\n0,0,"b" c\n',
         "row 1: .*does not close at",
     ),
+    "ditto marks": (CLEAN + '1,0.5,"\n0,0.1,"\n', "row 5: .*looks like a whole row"),
+    "a quote closed by inches": (
+        'note;label;score\n"a\nb";1;1\n"c;1;0,5\nd;0;0,1\n5";1;2,5e-3\n',
+        "row 3: .*looks like a whole row",
+    ),
     "wrong name": ("Title\ny,score\n1,0.5\n", "no column 'label'; the columns are 'y', 'score'$"),
     "wrong names": ("Title\ny;p\n1;0.5\n", "the columns are 'y', 'p'$"),
     "same name twice": ("label,score,score\n1,0.5,0.6\n", "2 columns are named 'score'"),
@@ -145,6 +154,8 @@ BAD = {
     "encoding": ("label,score\né,1\n".encode("cp1252"), "not utf-8 text.*--encoding cp1252"),
     "workbook": (b"PK\x03\x04rest", "save it as CSV"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-5], "damaged or cut short"),
+    "damaged gzip": (gzip.compress(CLEAN.encode())[:10] + b"\xff" * 30, "damaged or cut short"),
+    "gzip checksum": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged or cut short"),
     "cut Parquet": (PARQUET[:-20], "damaged or cut short"),
     "Parquet name": (parquet(y=[1], score=[0.5]), "the columns are 'y', 'score'"),
     "Parquet list": (parquet(label=[1], score=[[0.5]]), "column 'score': .*not single values"),
@@ -161,6 +172,16 @@ def test_a_fault_is_named_with_its_place(read, fault):
     contents, message = BAD[fault]
     with pytest.raises(InputError, match=r"log\[1\]\.csv.*" + message):
         read(contents)
+
+
+@pytest.mark.parametrize("contents", [CLEAN, JSONL, PARQUET], ids=["CSV", "JSON Lines", "Parquet"])
+def test_two_spellings_of_one_column_are_refused(read, contents):
+    with pytest.raises(InputError, match="'label' and 'LABEL' both name the column 'label'"):
+        read(contents, ["score", "LABEL"])
+
+
+def test_columns_may_differ_in_case_alone(read):
+    assert read("label,score,LABEL\n1,0.5,2\n", ["score", "LABEL"]) == ([(1, 0.5)], 0)
 
 
 def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
