@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from streameval.accumulators.times import parse_duration, parse_time
-from streameval.monitor import catalog, evidence
-from streameval.monitor.database import Connection, scalar
+from streameval.monitor import evidence
 from streameval.monitor.evidence import CLEAR, WINDOWS, Verdict, Verdicts
 from streameval.monitor.figures import stamp
 from streameval.monitor.limits import MISSING
 from streameval.monitor.rules import Drift, Drop, Floor, Rule, Silence, WindowRule
+from streameval.monitor.sql import Connection, scalar, select
 from streameval.monitor.view import Split, View
 
 Alert: TypeAlias = dict[str, Any]
@@ -22,7 +22,7 @@ _ORDER = {"firing": 0, "resolved": 1, "ok": 2, "insufficient": 3}
 
 def judge(view: View, rules: Sequence[Rule]) -> tuple[list[Alert], dict[str, Alert | None]]:
     """The state of every check, and the stored alerts to replace or, with None, to delete."""
-    stored = dict(catalog.select(view.db, "key, json(json)", "alerts"))
+    stored = dict(select(view.db, "key, json(json)", "alerts"))
     watched = [(rule, model) for rule in rules for model in _models(rule, view)]
     alerts, changes = [], {}
     for rule, model in watched:

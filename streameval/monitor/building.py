@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from streameval.monitor import catalog
-from streameval.monitor.database import AMONG, Connection, Database, execute_rows, scalar
+from streameval.monitor.database import Database
 from streameval.monitor.layout import ROLLUP, split_node
 from streameval.monitor.nodes import Node, Nodes, Tally
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import AMONG, Connection, execute_rows, scalar, select
 
 # Up to this many rows a slice, bare records take no more room than evaluators, and far less time.
 THIN_ROWS = 48
@@ -45,7 +46,7 @@ def coalesce(database: Database, keys: list[int]) -> None:
     """Join each node's tail into one chunk."""
     wanted = json.dumps(keys)
     with database.write() as db:
-        tails = catalog.select(
+        tails = select(
             db,
             "node, tick, data",
             "(SELECT node, max(tick) AS tick, group_concat(hex(records), '') AS data "
@@ -62,7 +63,7 @@ def _evaluate(db: Connection, settings: Settings, keys: list[int]) -> Iterator[t
     """The new contents of each node that has changed since it was built."""
     thresholds = dict(catalog.read_models(db).values())
     each_slice = {slice: (slice,) for slice in catalog.read_slices(db).values()}
-    for key, changed, stale, has_states in catalog.select(
+    for key, changed, stale, has_states in select(
         db,
         "node, changed, spoiled > built, EXISTS (SELECT 1 FROM states WHERE node = nodes.node)",
         f"nodes WHERE node {AMONG} AND changed > built",
@@ -83,7 +84,7 @@ def _evaluate(db: Connection, settings: Settings, keys: list[int]) -> Iterator[t
 
 
 def _rewrites(db: Connection, keys: list[int]) -> dict[int, int]:
-    return dict(catalog.select(db, "node, rewrites", f"nodes WHERE node {AMONG}", json.dumps(keys)))
+    return dict(select(db, "node, rewrites", f"nodes WHERE node {AMONG}", json.dumps(keys)))
 
 
 def _note_rewrite(db: Connection, keys: str) -> None:

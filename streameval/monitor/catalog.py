@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from streameval.accumulators.times import EARLIEST
-from streameval.monitor.database import Connection, execute_rows, scalar
 from streameval.monitor.layout import FAR
 from streameval.monitor.limits import MAX_MODELS, MAX_SLICES, OTHER
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import Connection, execute_rows, scalar, select
 
 log = logging.getLogger("streameval")
 
@@ -30,13 +30,6 @@ class Clock(NamedTuple):
     newest: float
     cutoff: float  # a prediction from this time or before is `label_wait` old
     horizon: int  # the first pane that is retained
-
-
-def select(db: Connection, columns: str, source: str, *parameters: object) -> list[list[Any]]:
-    """Rows of whole numbers and text, fetched in one step so that the GIL changes hands once."""
-    sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-    rows: list[list[Any]] = json.loads(scalar(db, sql, *parameters))
-    return rows
 
 
 def read_clock(db: Connection, settings: Settings, now: float) -> Clock:

@@ -5,16 +5,12 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
 
-Connection: TypeAlias = sqlite3.Connection
-
-AMONG = "IN (SELECT value FROM json_each(?))"  # any number of values, as one JSON array
+from streameval.monitor.sql import Connection, scalar
 
 APPLICATION_ID = 0x5345564D  # "SEVM"
 SCHEMA_VERSION = 1
@@ -152,23 +148,6 @@ class Database:
             if _code(error) == sqlite3.SQLITE_NOTADB:
                 raise ValueError(f"{self.path} is not a monitor's file: use another path") from None
             raise OSError(f"{self.path or 'monitor in memory'}: {error}") from error
-
-
-def scalar(db: Connection, sql: str, *parameters: object) -> Any:
-    """The first value of the first row, or None."""
-    row = db.execute(sql, parameters).fetchone()
-    return row[0] if row else None
-
-
-def execute_rows(db: Connection, sql: str, rows: Sequence[Sequence[Any]], *after: object) -> None:
-    """Run `sql` with `{rows}` standing for a VALUES list; `after` fills the later placeholders.
-
-    `executemany` gives up the GIL at each row, and a busy thread then keeps it for 5 ms.
-    """
-    for first in range(0, len(rows), 500):
-        part = rows[first : first + 500]
-        values = "VALUES " + ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
-        db.execute(sql.format(rows=values), (*chain.from_iterable(part), *after))
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -16,10 +16,10 @@ from streameval.accumulators.times import format_duration, parse_duration
 from streameval.metrics import drift
 from streameval.metrics.intervals import Estimate
 from streameval.monitor import catalog
-from streameval.monitor.database import scalar
 from streameval.monitor.figures import flag_rate
 from streameval.monitor.reference import Period
 from streameval.monitor.rules import Drift, Drop, Floor, Silence, WindowRule
+from streameval.monitor.sql import scalar
 from streameval.monitor.view import ModelView, Part, Span, Split, View
 
 WINDOWS = 5  # how many of the latest windows are judged

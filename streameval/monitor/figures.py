@@ -7,9 +7,8 @@ from streameval.accumulators.binary.summary import or_none
 from streameval.accumulators.times import EARLIEST, LATEST, format_time
 from streameval.metrics import drift, intervals
 from streameval.metrics.counts import ratio
-from streameval.monitor import catalog
-from streameval.monitor.database import scalar
 from streameval.monitor.nodes import Tally
+from streameval.monitor.sql import scalar, select
 from streameval.monitor.view import ModelView, Part, Span, Split, View, Where
 
 METRICS = (*intervals.METRICS, "average_precision", "log_loss", "brier_score")
@@ -116,7 +115,7 @@ def compare_scores(current: BinaryEvaluator, reference: BinaryEvaluator | None) 
 def status(view: View) -> dict[str, Any]:
     models = {name: _model_status(view.model(name)) for name in view.models}
     totals = {name: sum(model[name] for model in models.values()) for name in _TOTALS}
-    counters = dict(catalog.select(view.db, "name, value", "counters"))
+    counters = dict(select(view.db, "name, value", "counters"))
     return {
         **totals,
         "coverage": or_none(ratio(totals["labelled"], totals["predictions"])),

@@ -4,9 +4,10 @@ import json
 
 from streameval.monitor import catalog
 from streameval.monitor.building import build
-from streameval.monitor.database import AMONG, Connection, Database, scalar
+from streameval.monitor.database import Database
 from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, ROLLUP, Series, pane_rows
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import AMONG, Connection, scalar, select
 
 DELETES_AT_ONCE = 25_000
 
@@ -21,7 +22,7 @@ def fold(database: Database, settings: Settings, panes: list[int], stored_by: fl
             (wanted, stored_by),
         )
         source = f"panes WHERE id {AMONG} AND stage = {CLOSED}"
-        closed = catalog.select(db, "id, model, start", source, wanted)
+        closed = select(db, "id, model, start", source, wanted)
     nodes = {id: [s.node(start) for s in _series(model, False)] for id, model, start in closed}
     rollups = {s.node(start // ROLLUP) for _, model, start in closed for s in _series(model, True)}
     build(database, settings, [node for own in nodes.values() for node in own])

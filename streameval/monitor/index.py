@@ -14,8 +14,9 @@ import numpy as np
 
 from streameval.metrics.scores import Ints
 from streameval.monitor import catalog
-from streameval.monitor.database import Connection, Database, scalar
+from streameval.monitor.database import Database
 from streameval.monitor.layout import FOLDED, RECORD, ROW_BITS, Records
+from streameval.monitor.sql import Connection, integers, json_object, scalar
 
 NO_LABEL = -(1 << 62)  # a mark older than any real one
 RECENT_IDS = 400_000
@@ -39,17 +40,27 @@ def hashes(ids: Sequence[str]) -> Ints:
 
 
 def find(db: Connection, ids: Sequence[str], hashed: Ints) -> Found:
+    """Each table is read in its own order, so that no page is fetched twice."""
     order = np.argsort(hashed)
+    keys, rows = map(
+        integers,
+        db.execute(
+            "SELECT group_concat(wanted.key), group_concat(row) FROM json_each(?) AS wanted "
+            "CROSS JOIN ids ON level IN (0, 1) AND hash = wanted.value",
+            (json.dumps(hashed[order].tolist()),),
+        ).fetchone(),
+    )
+    by_row = np.argsort(rows)
+    places, rows = order[keys[by_row]], rows[by_row]
     their_ids, data, *columns = db.execute(
         "SELECT group_concat(p.id, char(10)), group_concat(hex(record), ''), "
-        "group_concat(wanted.key), group_concat(p.row), group_concat(model), "
-        f"group_concat(coalesce(mark, {NO_LABEL})) FROM json_each(?) AS wanted "
-        "CROSS JOIN ids ON level IN (0, 1) AND hash = wanted.value "
-        "CROSS JOIN predictions AS p ON p.row = ids.row LEFT JOIN labels ON labels.row = p.row",
-        (json.dumps(hashed[order].tolist()),),
+        f"group_concat(wanted.key), group_concat(model), group_concat(coalesce(mark, {NO_LABEL})) "
+        "FROM json_each(?) AS wanted CROSS JOIN predictions AS p ON p.row = wanted.value "
+        "LEFT JOIN labels ON labels.row = p.row",
+        (json.dumps(rows.tolist()),),
     ).fetchone()
-    keys, rows, models, marks = map(integers, columns)
-    places = order[keys]
+    kept, models, marks = map(integers, columns)  # the rows of a folded pane are gone
+    places, rows = places[kept], rows[kept]
     pairs = zip(places.tolist(), their_ids.split("\n") if their_ids else (), strict=True)
     same = np.array([ids[place] == id for place, id in pairs], bool)  # hashes collide
     records = np.frombuffer(bytes.fromhex(data or ""), RECORD)
@@ -60,7 +71,7 @@ def add(db: Connection, hashed: Ints, rows: Ints) -> None:
     order = np.argsort(hashed)
     db.execute(
         "INSERT INTO ids SELECT 0, value, CAST(key AS INTEGER) FROM json_each(?)",
-        (json.dumps(dict(zip(rows[order].tolist(), hashed[order].tolist(), strict=True))),),
+        (json_object(rows[order].tolist(), hashed[order].tolist()),),
     )
     catalog.add_counters(db, {"ids": len(rows), "recent_ids": len(rows)})
 
@@ -90,8 +101,3 @@ def tidy(database: Database) -> bool:
 def _needs_sweeping(db: Connection) -> bool:
     live = scalar(db, f"SELECT total(predictions) FROM panes WHERE stage != {FOLDED}")
     return bool(catalog.read_counter(db, "ids") - live > live / 4 + DEAD_IDS)
-
-
-def integers(text: str | None) -> Ints:
-    """The numbers that `group_concat` joined."""
-    return np.fromstring(text or "", np.int64, sep=",")

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from streameval.metrics.scores import Ints
 from streameval.monitor import catalog, index
-from streameval.monitor.database import AMONG, Connection, execute_rows
 from streameval.monitor.events import Label, Prediction
 from streameval.monitor.index import NO_LABEL
 from streameval.monitor.layout import OPEN, RECORD, ROLLUP, ROW_BITS, Records, Series, groups
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import AMONG, Connection, execute_rows, integers, json_object, select
 
 
 class Join:
@@ -98,10 +98,10 @@ class Join:
 
         waits = ~has_row & (after != before)
         if waits.any():
-            waiting = dict(zip(compress(ids, waits.tolist()), after[waits].tolist(), strict=True))
+            escaped = (json.dumps(id)[1:-1] for id in compress(ids, waits.tolist()))
             self._db.execute(
                 "INSERT OR REPLACE INTO waiting SELECT key, value, ? FROM json_each(?)",
-                (self._now, json.dumps(waiting)),
+                (self._now, json_object(escaped, after[waits].tolist())),
             )
         marks = after[keys]
         changed = live & (marks != old)
@@ -159,7 +159,7 @@ class Join:
                 "CROSS JOIN waiting ON waiting.id = wanted.value",
                 (json.dumps(ids),),
             ).fetchone()
-            marks[index.integers(keys)] = index.integers(found)
+            marks[integers(keys)] = integers(found)
         return marks
 
     def _newest_marks(
@@ -204,7 +204,7 @@ class Join:
             f"WHERE stage = {OPEN}",
             [(*key, len(at), float(t[at].max()), self._now) for key, at in members.items()],
         )
-        panes = catalog.select(
+        panes = select(
             self._db,
             "start, model, id, predictions",
             f"panes WHERE stage = {OPEN} AND start {AMONG}",
@@ -232,7 +232,7 @@ class Join:
     def _describe_panes(self, panes: Ints) -> Ints:
         """The model, start and stage of each, as three arrays."""
         distinct, places = np.unique(panes, return_inverse=True)
-        found = catalog.select(
+        found = select(
             self._db,
             "id, model, start, stage",
             f"panes WHERE id {AMONG}",
@@ -247,7 +247,7 @@ class Join:
             self._db.execute(
                 "INSERT OR REPLACE INTO labels "
                 "SELECT CAST(key AS INTEGER), value FROM json_each(?)",
-                (json.dumps(dict(zip(rows[order].tolist(), marks[order].tolist(), strict=True))),),
+                (json_object(rows[order].tolist(), marks[order].tolist()),),
             )
 
     def _count_labels(

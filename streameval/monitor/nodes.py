@@ -10,8 +10,6 @@ import numpy as np
 
 from streameval.accumulators.base import from_bytes
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.monitor import catalog
-from streameval.monitor.database import AMONG, Connection
 from streameval.monitor.layout import (
     RECORD,
     ROLLUP,
@@ -22,6 +20,7 @@ from streameval.monitor.layout import (
     split_node,
 )
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import AMONG, Connection, select
 
 _ROWS_AT_ONCE = 50_000
 
@@ -73,7 +72,7 @@ class Nodes:
     def between(self, series: Series, first: int, stop: int) -> list[Node]:
         if first >= stop:
             return []
-        rows = catalog.select(
+        rows = select(
             self._db,
             "node, changed, spoiled > built, built",
             "nodes WHERE node >= ? AND node < ?",

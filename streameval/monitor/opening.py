@@ -5,9 +5,10 @@ from time import time
 from typing import Any
 
 from streameval.monitor import catalog
-from streameval.monitor.database import Connection, Database, scalar
+from streameval.monitor.database import Database
 from streameval.monitor.limits import MAX_MODELS, check_name
 from streameval.monitor.settings import Settings, check_setting
+from streameval.monitor.sql import Connection, scalar
 
 
 def open_file(

@@ -13,9 +13,10 @@ from functools import partial
 from typing import Any
 
 from streameval.monitor import building, catalog, folding, index
-from streameval.monitor.database import Connection, Database, scalar
+from streameval.monitor.database import Database
 from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, RECORD, ROLLUP, split_node
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import Connection, scalar, select
 
 log = logging.getLogger("streameval")
 
@@ -112,7 +113,7 @@ class Upkeep:
             steps += [partial(coalesce, part) for part in _parts(ragged, 10 * _NODES_AT_ONCE)]
             steps += [partial(build, p) for p in _parts(self._stale(db, clock, eager))]
             due = (self._settings.pane(clock.cutoff), now - self._settings.grace)
-            panes = catalog.select(
+            panes = select(
                 db,
                 "start, model, id",
                 f"panes WHERE stage = {CLOSED} OR (stage = {OPEN} AND start < ? AND stored <= ?)",
@@ -137,7 +138,7 @@ class Upkeep:
             _TAIL_ROWS_A_SLICE * scalar(db, "SELECT count(*) FROM slices"), 32_768
         )
         long, ragged = [], []
-        for node, size, chunks, stale in catalog.select(
+        for node, size, chunks, stale in select(
             db,
             "node, tail_bytes, tail_chunks, spoiled > built",
             "nodes WHERE tail_bytes > ? OR tail_chunks > ?",
@@ -162,7 +163,7 @@ class Upkeep:
             for model in catalog.read_models(db).values()
         }
         due = []
-        for node, spoiled in catalog.select(db, "node, spoiled", "nodes WHERE spoiled > built"):
+        for node, spoiled in select(db, "node, spoiled", "nodes WHERE spoiled > built"):
             series, start = split_node(node)
             if (start + 1) * (ROLLUP if series.rolled else 1) <= held[series.model]:
                 self._wanted = True

@@ -7,16 +7,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import (
-    Time,
-    parse_time,
-)
+from streameval.accumulators.times import Time, parse_time
 from streameval.monitor import catalog
-from streameval.monitor.database import Connection
 from streameval.monitor.layout import FAR, Series
 from streameval.monitor.limits import check_name, check_tag
 from streameval.monitor.nodes import NOTHING_MERGED, Merged, Node, Nodes, Tally, Targets
 from streameval.monitor.settings import Settings
+from streameval.monitor.sql import Connection, select
 
 T = TypeVar("T")
 Where: TypeAlias = Mapping[str, Any] | None
@@ -180,7 +177,7 @@ class ModelView:
     def periods(self, span: Span, panes: int) -> list[tuple[int, int, int]]:
         """For each run of `panes` panes with predictions: its first pane, their number, and how
         many have a label. Runs are aligned to the epoch."""
-        rows = catalog.select(
+        rows = select(
             self.view.db,
             "first, predictions, labelled",
             "(SELECT start - (start % ?1 + ?1) % ?1 AS first, sum(predictions) AS predictions, "
