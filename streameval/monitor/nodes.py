@@ -38,11 +38,8 @@ class Node(NamedTuple):
 class Merged(NamedTuple):
     """The states of some nodes, already added up for each target."""
 
-    nodes: frozenset[int]
+    nodes: tuple[Node, ...]
     states: dict[int, bytes]
-
-
-NOTHING_MERGED = Merged(frozenset(), {})
 
 
 class Tally(NamedTuple):
@@ -106,13 +103,15 @@ class Nodes:
         return results
 
     def evaluators(
-        self, nodes: Sequence[Node], targets: Targets, known: Merged = NOTHING_MERGED
+        self, nodes: Sequence[Node], targets: Targets, known: Sequence[Merged] = ()
     ) -> dict[int, BinaryEvaluator]:
         """The sum of the nodes, for each target that they hold anything of."""
-        rest = [node for node in nodes if node.key not in known.nodes]
+        covered = {node.key for merged in known for node in merged.nodes}
+        rest = [node for node in nodes if node.key not in covered]
         results = defaultdict(self.empty, self.merged_states(rest, targets))
-        for key, state in known.states.items():
-            results[key].merge(from_bytes(state))
+        for merged in known:
+            for key, state in merged.states.items():
+                results[key].merge(from_bytes(state))
         for key, records in self._records(nodes, targets):
             weights = records["weight"]
             results[key].update_many(

@@ -11,7 +11,7 @@ from streameval.accumulators.times import Time, parse_time
 from streameval.monitor import catalog
 from streameval.monitor.layout import FAR, Series
 from streameval.monitor.limits import check_name, check_tag
-from streameval.monitor.nodes import NOTHING_MERGED, Merged, Node, Nodes, Tally, Targets
+from streameval.monitor.nodes import Merged, Node, Nodes, Tally, Targets
 from streameval.monitor.settings import Settings
 from streameval.monitor.sql import Connection, select
 
@@ -22,6 +22,7 @@ Split: TypeAlias = tuple[tuple[int, tuple[int, ...]], ...] | None
 
 _CACHE_SIZE = 200_000  # in units of roughly 150 bytes
 _BUSY_NODES = 3
+_BLOCK_NODES = 8
 
 
 class Span(NamedTuple):
@@ -115,6 +116,18 @@ class Part(NamedTuple):
     def targets(self) -> Targets:
         return None if self.split is None else dict(self.split)
 
+    def settled_blocks(self) -> list[tuple[Node, ...]]:
+        """Runs of nodes whose sum is worth keeping, for a page that polls many slices.
+
+        They are aligned, so other periods share them, and leave out the nodes built last.
+        """
+        if len(self.split or ()) < 4:
+            return []
+        built = [node for node in self.nodes if node.built and not node.stale]
+        settled = sorted(sorted(built, key=lambda node: node.built)[:-_BUSY_NODES])
+        runs = itertools.groupby(settled, lambda node: node.key // _BLOCK_NODES)
+        return [block for _, run in runs if len(block := tuple(run)) >= _BLOCK_NODES // 2]
+
 
 class ModelView:
     def __init__(self, view: View, model: catalog.Model) -> None:
@@ -139,25 +152,16 @@ class ModelView:
     def evaluators(self, part: Part) -> dict[int, BinaryEvaluator]:
         if part.split == ():
             return {}
-        return self._nodes.evaluators(part.nodes, part.targets(), self._settled(part))
+        blocks = [self._merged(block, part) for block in part.settled_blocks()]
+        return self._nodes.evaluators(part.nodes, part.targets(), blocks)
 
-    def _settled(self, part: Part) -> Merged:
-        """The sum of states that are not being rebuilt, kept for a page that polls many slices."""
-        built = sorted(
-            (node.built, node.key) for node in part.nodes if node.built and not node.stale
-        )
-        settled = built[:-_BUSY_NODES]
-        if len(settled) < 4 or len(part.split or ()) < 4:
-            return NOTHING_MERGED
-
+    def _merged(self, block: tuple[Node, ...], part: Part) -> Merged:
         def compute() -> Merged:
-            keys = frozenset(key for _, key in settled)
-            nodes = [node for node in part.nodes if node.key in keys]
-            states = self._nodes.merged_states(nodes, part.targets())
-            return Merged(keys, {key: ev.to_bytes() for key, ev in states.items()})
+            states = self._nodes.merged_states(block, part.targets())
+            return Merged(block, {key: ev.to_bytes() for key, ev in states.items()})
 
-        size = 20 * len(part.split or ())
-        return self.view.cache.get((tuple(settled), part.split), size, compute)
+        version = tuple((node.key, node.built) for node in block), part.split
+        return self.view.cache.get(version, 20 * len(part.split or ()), compute)
 
     def evaluator(self, part: Part) -> BinaryEvaluator:
         return self.evaluators(part).get(0) or self.empty()

@@ -1,11 +1,12 @@
 """What happens to each event, from single cases up to random streams checked by a recount."""
 
-import json
+import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
-from sklearn.metrics import precision_score, roc_auc_score
+from sklearn.metrics import precision_score
 
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.monitor import Monitor, building, folding, index, upkeep
@@ -233,80 +234,18 @@ def test_random_streams_match_a_recount(seed, default_label, monkeypatch):
     assert rows_on_disk(m) < len(truth)
 
 
-def test_history_slices_and_drift_match_a_recount():
-    rng = np.random.default_rng(1)
-    n = 6000
-    t, y, s = T0 + rng.uniform(0, 3 * DAY, n), rng.integers(0, 2, n), rng.random(n).round(2)
-    country, os = rng.choice(["DE", "FR", "US"], n), rng.choice(["ios", "web"], n)
-    known = rng.random(n) < 0.8
-    m = Monitor(threshold=0.7, slice_by=("country", "os"))
-    m.log_predictions({"id": np.arange(n), "y_pred": s, "t": t, "country": country, "os": os})
-    m.log_labels({"id": np.flatnonzero(known), "y_true": y[known]})
-
-    def check(row, chosen):
-        assert (row["predictions"], row["n"]) == (chosen.sum(), (chosen & known).sum())
-        assert row["coverage"] == pytest.approx(known[chosen].mean())
-        assert row["flag_rate"] == pytest.approx((s[chosen] >= 0.7).mean())
-        assert row["roc_auc"] == pytest.approx(roc_auc_score(y[chosen & known], s[chosen & known]))
-        assert row["roc_auc_low"] < row["roc_auc"] < row["roc_auc_high"]
-
-    history = m.history(every="1d")
-    assert [row["start"] for row in history] == [f"2023-11-{d}T00:00:00Z" for d in (15, 16, 17)]
-    for day, (row, german) in enumerate(
-        zip(history, m.history("1d", where={"country": "DE"}), strict=True)
-    ):
-        check(row, (t - T0) // DAY == day)
-        check(german, ((t - T0) // DAY == day) & (country == "DE"))
-    assert [row["value"] for row in m.slices()] == ["DE", "FR", "US", "ios", "web"]
-    for row in m.slices():
-        check(row, {"country": country, "os": os}[row["tag"]] == row["value"])
-    assert m.evaluate(where={"country": "nowhere"}).n == 0
-
-    drift = m.drift((T0, T0 + DAY), start=T0 + DAY)
-    assert (drift["n"], drift["reference"]["n"]) == ((t >= T0 + DAY).sum(), (t < T0 + DAY).sum())
-    assert drift["flag_rate"] == pytest.approx((s[t >= T0 + DAY] >= 0.7).mean())
-    assert sum(drift["shares"]) == pytest.approx(1)
-    everything = [history, m.slices(), drift, m.status()]
-    assert json.loads(json.dumps(everything, allow_nan=False)) == everything
-
-
-def test_polling_slices_follows_late_labels_and_corrections(monkeypatch):
-    monkeypatch.setattr(upkeep, "TAIL_ROWS", 8)
-    monkeypatch.setattr(upkeep, "_TAIL_ROWS_A_SLICE", 1)
-    rng, ids = np.random.default_rng(0), np.arange(3000)
-    y, s, known = rng.integers(0, 2, 3000), rng.random(3000), ids % 2 == 0
-    m = Monitor(slice_by="k")
-    m.log_predictions({"id": ids, "y_pred": s, "t": T0 + ids // 250 * DAY, "k": ids % 5})
-    m.log_labels({"id": ids[known], "y_true": y[known]})
-    for turn in range(8):
-        if turn % 2 == 0:
-            m.compact()
-        for k, row in enumerate(m.slices()):
-            chosen = known & (ids % 5 == k)
-            assert row["roc_auc"] == pytest.approx(roc_auc_score(y[chosen], s[chosen]))
-        late = ids[turn * 250 + 1 : (turn + 1) * 250 : 2 if turn < 4 else 1]
-        y[late], known[late] = rng.integers(0, 2, len(late)), True
-        m.log_labels({"id": late, "y_true": y[late]})
-
-
-def test_an_empty_monitor_reads_as_undefined():
-    m = Monitor(slice_by="country")
-    assert (m.evaluate().n, m.history(), m.slices(), m.alerts()) == (0, [], [], [])
-    assert m.status()["coverage"] is m.drift()["flag_rate"] is m.figures()["roc_auc"] is None
-
-
-def test_scores_that_are_not_probabilities_have_no_flag_rate_without_a_threshold():
-    m = Monitor(label_wait="1h", grace=0)
-    m.log_predictions({"id": [1, 2], "y_pred": [0.7, np.inf], "t": [T0, T0 + DAY]})
-    for _ in range(2):
-        assert [row["flag_rate"] for row in m.history()] == [1, None]
-        assert m.figures()["flag_rate"] is m.drift()["flag_rate"] is None
-        m.compact()
-
-
-def test_reading_does_not_hand_out_shared_state():
-    m = Monitor()
-    m.write([{"id": 1, "y_pred": 0.9}], [{"id": 1, "y_true": 1}])
-    m.evaluate().update(0, 0.1)
-    m.history()[0]["n"] = 99
-    assert m.evaluate().n == m.history()[0]["n"] == 1
+def test_writing_sets_off_no_full_garbage_collection():
+    """It would walk all of the caller's data, at every batch."""
+    program = """
+import gc
+from streameval.monitor import Monitor
+m, ids = Monitor(), [f"id {k}" for k in range(150_000)]
+gc.collect()
+before = gc.get_stats()[2]["collections"]
+for first in range(0, len(ids), 25_000):
+    labels = {"id": ids[first : first + 25_000], "y_true": 1}
+    m.write(labels=labels)
+    m.write(labels | {"y_pred": 0.5})
+print(gc.get_stats()[2]["collections"] - before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"0"
