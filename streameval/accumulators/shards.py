@@ -121,7 +121,7 @@ class Result:
         return True
 
     def _has_classes(self, kind: type) -> bool:
-        total = self.state._total if self.state.kind == "Grouped" else self.state
+        total = self.state.total() if self.state.kind == "Grouped" else self.state
         return any(isinstance(label, kind) for label in total.classes[:1])
 
     def _classes_to_text(self) -> None:

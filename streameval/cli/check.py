@@ -9,8 +9,9 @@ from typing import Any
 
 from streameval.accumulators.classes.layout import name_of
 from streameval.accumulators.shards import merge_files
-from streameval.cli.output import describe, overall, readable
+from streameval.cli.output import describe
 from streameval.cli.terminal import plural, printable
+from streameval.report.states import current, overall
 
 PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
 # In order of precedence: one sure failure settles the matter, whatever else is unknown.
@@ -64,7 +65,7 @@ class Rule:
 def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: int) -> int:
     rules = [Rule.parse(text) for text in texts]
     result, _ = merge_files([path])
-    state, notes = readable(result.state), describe(result)
+    state, notes = current(result.state), describe(result)
     if each_segment and state.kind != "Grouped":
         raise ValueError(f"{path} has no segments: evaluate with --by, or drop --each-segment")
     total = overall(state).summary()

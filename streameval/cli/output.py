@@ -9,6 +9,7 @@ from typing import Any
 from streameval.accumulators import format
 from streameval.accumulators.shards import Result
 from streameval.cli.terminal import for_shell, plural, printable, say
+from streameval.report.states import current
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Output:
             raise ValueError(f"--save and --html both name {self.save!r}: give each its own file")
 
     def write(self, result: Result, title: str, notes: Sequence[str] = ()) -> None:
-        state, notes = readable(result.state), [*notes, *describe(result)]
+        state, notes = current(result.state), [*notes, *describe(result)]
         if self.save:
             format.write_file(self.save, result.to_bytes())
         if self.html:
@@ -46,22 +47,13 @@ class Output:
                 print("", *(f"  {printable(note)}" for note in notes), sep="\n")
 
 
-def overall(state: Any) -> Any:
-    """The evaluator of all samples, whether or not they are in segments."""
-    state = readable(state)
-    return state.total() if state.kind == "Grouped" else state
-
-
-def readable(state: Any) -> Any:
-    """A window has no metrics of its own."""
-    return state.current() if hasattr(state, "current") else state
-
-
 def describe(result: Result) -> list[str]:
     """What the reader of a result should know about how it was made."""
     notes = []
     if hasattr(result.state, "current"):
-        notes.append(f"{result.state._heading()}.")
+        notes.append(
+            str(result.state).partition("\n")[0] + "."
+        )  # A window's first line is its span.
     if len(result.shards) > 1:
         notes.append(f"Merged from {plural(len(result.shards), 'shard')}.")
     if result.skipped:

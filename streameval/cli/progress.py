@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from streameval.accumulators import printing
-from streameval.cli.output import overall
 from streameval.cli.terminal import plural, printable, say
 from streameval.readers.log import PredictionLog
+from streameval.report.states import overall
 
 
 def has_pipe(paths: Sequence[str]) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from streameval import accumulators
 from streameval.accumulators.columns import RowError
 from streameval.readers.blocks import InputError, quote
+from streameval.readers.categories import Categories, Category, category
 from streameval.readers.log import Batch, PredictionLog
-from streameval.readers.values import Categories, Category, category
 
 _PROBABILITY = re.compile(r"0[.,]\d+")
 _FRACTION = re.compile(r"[+-]?\d*([.,]\d+|([.,]\d+)?[eE]-\d+)")

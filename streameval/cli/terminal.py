@@ -1,23 +1,24 @@
 """Lines for people. Text from files and file names must not steer the terminal."""
 
-import re
 import sys
 
 _ADVICE = {
-    r", as in pos_label=.*": " with --pos-label",
-    r" and pos_label=": " and --pos-label ",
-    r"use MulticlassEvaluator$": "give a --score for each class",
-    r"add it to `classes`, or .*": "give a --score for each class",
-    r"print its group, as in g\[key\]\.$": "use --json.",
-    r"so a threshold must be named:": "so --threshold must be given:",
-    r"\b(?:table|summary)\(\) has them all\.$": "--json has them all.",
+    "as in pos_label=": "as in --pos-label ",
+    "and pos_label=": "and --pos-label ",
+    ", neg_label=": " --neg-label ",
+    "use MulticlassEvaluator": "give a --score for each class",
+    "add it to `classes`, or leave `classes` out and give scores by name": "give it a --score",
+    "print its group, as in g[key]": "use --json",
+    "so a threshold must be named": "so --threshold must be given",
+    "table() has them all": "--json has them all",
+    "summary() has them all": "--json has them all",
 }
 
 
 def for_shell(text: str) -> str:
     """Text from the library, with its advice for Python callers put in terms of options."""
     for advice, option in _ADVICE.items():
-        text = re.sub(advice, option, text, flags=re.MULTILINE)
+        text = text.replace(advice, option)
     return text
 
 

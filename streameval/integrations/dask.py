@@ -86,8 +86,11 @@ def _count_arrays(empty: Any, start: int, arrays: dict[str, Any]) -> Any:
 
 
 def _merged(states: list[Any]) -> Any:
-    """`merge` leaves its inputs as they are, so any task can run again."""
+    """On workers, `merge` leaves its inputs as they are, so any task can run again."""
     while len(states) > _FAN_IN:
         runs = (states[at : at + _FAN_IN] for at in range(0, len(states), _FAN_IN))
         states = list(map(delayed(merge), runs))
-    return merge(dask.compute(*states))  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
+    total, *rest = dask.compute(*states)  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
+    for state in rest:
+        total.merge(state)
+    return total

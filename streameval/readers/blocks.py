@@ -93,3 +93,13 @@ def as_numpy(array: pa.Array) -> NDArray[Any]:
     if pa.types.is_boolean(array.type):
         return np.from_dlpack(array.cast(pa.uint8())).view(np.bool_)
     return np.from_dlpack(array)
+
+
+def without_nulls(array: pa.Array) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """The values, arbitrary where they are null; and where that is, if anywhere."""
+    if not array.null_count:
+        return as_numpy(array), None
+    bare = pa.Array.from_buffers(
+        array.type, len(array), [None, array.buffers()[1]], 0, array.offset
+    )
+    return as_numpy(bare), as_numpy(array.is_null())

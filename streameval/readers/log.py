@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from streameval.readers import delimited, jsonlines
 from streameval.readers.blocks import Block, InputError
+from streameval.readers.categories import Categories
+from streameval.readers.numbers import NumberColumn
 from streameval.readers.source import Source
-from streameval.readers.values import Categories, NumberColumn
 
 T = TypeVar("T")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streameval.accumulators import BinaryEvaluator
+from streameval.accumulators.classes.layout import name_of
 from streameval.accumulators.printing import count
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import axes, explain, literal
@@ -134,7 +135,8 @@ def _ring_mistakes(ax: Axes, ev: Any, classes: list[Any]) -> None:
         ax.annotate(
             str(rank), (x, y), (6, 3), textcoords="offset points", color="C3", weight="bold"
         )
-        rows.append(f"{rank}.  {literal(true)} → {literal(predicted)}:  {count(weight)}")
+        mistake = " → ".join(literal(name_of(label)) for label in (true, predicted))
+        rows.append(f"{rank}.  {mistake}:  {count(weight)}")
     if rows:  # Under the axes, where the list cannot hide a ring.
         ax.annotate(
             "\n".join(["Most frequent mistakes (true → predicted)", *rows]),
@@ -154,7 +156,7 @@ def _side(ax: Axes) -> float:
 
 
 def _name_ticks(ax: Axes, classes: list[Any], places: range) -> None:
-    names = [literal(classes[place], 18) for place in places]
+    names = [literal(name_of(classes[place]), 18) for place in places]
     room = _side(ax) / len(names)
     size = min(10, 0.75 * room)
     turn: dict[str, Any] = {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streameval.accumulators import BinaryEvaluator
+from streameval.accumulators.classes.layout import name_of
 from streameval.metrics import probability
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal
 from streameval.report.states import lines
@@ -25,7 +26,7 @@ class _Plot:
     def __init__(self, state: Any, ax: Axes | None, label: str | None, metric: str) -> None:
         self.lines, self._note = lines(state)
         self.ax = axes(ax)
-        self._label, self._metric = label, metric
+        self._label, self._metric = None if label is None else name_of(label), metric
         self._alone = len(self.lines) == 1 and not self.ax.lines and label is None
 
     def each(self, title: str) -> Iterator[tuple[BinaryEvaluator, str]]:
@@ -101,7 +102,6 @@ def plot_calibration(
     events, the bins divide just that range, and one more holds the rest.
     """
     plot = _Plot(state, ax, label, "ece")
-    top = 0.0
     for ev, entry in plot.each("ECE"):
         observed, predicted, weights = _calibration(ev, n_bins)
         [line] = plot.ax.plot(predicted, observed, label=entry)

@@ -53,7 +53,7 @@ def plot_scores(state: Any, ax: Axes | None = None) -> Axes:
     edges = _edges(list(samples.values()), bars)
     for place, (scores, shares) in samples.items():
         heights = np.histogram(scores.clip(edges[0], edges[-1]), edges, weights=shares)[0]
-        color, name = f"C{place}", literal(classes[place][0])
+        color, name = f"C{place}", literal(str(classes[place][0]))
         shade = to_rgba(color, 0.3 if binary else 0)
         ax.stairs(heights, edges, fill=True, lw=1.2, edgecolor=color, facecolor=shade, label=name)
     ends = [end for scores, _ in samples.values() for end in scores[[0, -1]]]

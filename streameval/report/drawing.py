@@ -5,8 +5,6 @@ from __future__ import annotations
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
-from streameval.accumulators.classes.layout import name_of
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -22,11 +20,10 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5, 4.6)) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
-def literal(label: object, width: int = 24) -> str:
-    """A label that fits `width`, in which Matplotlib finds no formula and no order to hide it."""
+def literal(text: str, width: int = 24) -> str:
+    """A name that fits `width`, in which Matplotlib finds no formula and no order to hide it."""
     from matplotlib import rcParams
 
-    text = name_of(label)
     if len(text) > width:  # Long names tend to differ at one end or the other.
         text = f"{text[: width // 2]}…{text[1 + width // 2 - width :]}"
     if rcParams["text.parse_math"]:

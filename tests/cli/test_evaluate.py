@@ -204,11 +204,14 @@ def test_advice_is_put_in_terms_of_options(cli):
     advice = "give a --score for each class\n"
     assert cli("evaluate", "log.csv", *COLUMNS).refusal.endswith(advice)
     two = "--score", "0=score", "--score", "1=other"
-    assert cli("evaluate", "log.csv", "--label", "label", *two).refusal.endswith(advice)
+    assert cli("evaluate", "log.csv", "--label", "label", *two).refusal.endswith("a --score\n")
     assert "and --pos-label 'a'" in cli("evaluate", "log.csv", *COLUMNS, "--pos-label=a").refusal
     write_csv("log.csv", label=[0, 1], score=[0, 5])
     assert "--threshold must be given" in cli("evaluate", "log.csv", *COLUMNS).out
     assert "use --json" in cli("evaluate", "log.csv", *COLUMNS, "--by", "label").out
+    write_csv("log.csv", label=[0, 1] * 20, score=[0.5] * 40, many=range(40))
+    for options in [*COLUMNS, "--by", "many"], ["--label", "label", "--pred", "many"]:
+        assert "--json has them all" in cli("evaluate", "log.csv", *options).out
 
 
 def test_the_first_fault_is_the_one_reported(cli, monkeypatch):
@@ -219,7 +222,7 @@ def test_the_first_fault_is_the_one_reported(cli, monkeypatch):
 
 def test_text_labels_ask_for_the_option(cli):
     write_csv("log.csv", label=["No", "Yes"], score=[0.1, 0.9])
-    assert cli("evaluate", "log.csv", *COLUMNS).refusal.endswith("positive with --pos-label\n")
+    assert cli("evaluate", "log.csv", *COLUMNS).refusal.endswith("as in --pos-label 'No'\n")
 
 
 def test_text_from_files_cannot_steer_the_terminal(cli):

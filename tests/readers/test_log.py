@@ -11,8 +11,8 @@ import pytest
 
 from streameval.readers import delimited, jsonlines, source
 from streameval.readers.blocks import InputError
+from streameval.readers.categories import category
 from streameval.readers.log import PredictionLog
-from streameval.readers.values import category
 
 CLEAN = "label,score,note\n1,0.9,a\n0,0.25,b\n1,1,c\n"
 ROWS = [(1, 0.9), (0, 0.25), (1, 1.0)]
