@@ -4,8 +4,10 @@ import logging
 import os
 import threading
 import time
+import uuid
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 log = logging.getLogger("streameval")
@@ -13,11 +15,7 @@ Event = TypeVar("Event")
 
 _THREAD = "streameval-buffer"
 _IDLE_SECONDS = 30.0
-_REPORT_SECONDS = 10.0
-
-
-class UnsendableError(Exception):
-    """Raised by `send` for a batch that no retry will deliver. The batch is dropped."""
+_LOG_SECONDS = 10.0
 
 
 class Buffer(Generic[Event]):
@@ -29,8 +27,11 @@ class Buffer(Generic[Event]):
     dropped, logged, and counted in `dropped`. A normal exit sends what is held. After a fork,
     what was held stays with the parent.
 
+    Once a batch gets through after a loss, `report(name, dropped)` tells the receiver. The total
+    goes with a name unique to this buffer and process, so that a repeated report counts once.
+
     >>> sent = []
-    >>> buffer = Buffer(sent.extend)
+    >>> buffer = Buffer(sent.extend, print)
     >>> buffer.add("a"); buffer.extend(["b", "c"]); buffer.flush(); sent
     ['a', 'b', 'c']
     """
@@ -38,6 +39,7 @@ class Buffer(Generic[Event]):
     def __init__(
         self,
         send: Callable[[list[Event]], object],
+        report: Callable[[str, int], object],
         *,
         capacity: int = 150_000,
         batch: int = 25_000,
@@ -47,6 +49,7 @@ class Buffer(Generic[Event]):
         if not isinstance(capacity, int) or capacity < 1:
             raise ValueError(f"a buffer of {capacity!r} events: expected a whole number above 0")
         self._send = send
+        self._report = report
         self._capacity = capacity
         self._batch = batch
         self._interval = interval
@@ -56,12 +59,13 @@ class Buffer(Generic[Event]):
 
     def _start_afresh(self) -> None:
         self.dropped = 0
-        self.recorded = 0  # for `send` to keep: how many of the dropped it has told the receiver of
+        self.reported = 0
         self.failing = False
+        self._name = uuid.uuid4().hex
         self._events: list[Event] = []
         self._taken = 0
         self._running = False
-        self._reported = -_REPORT_SECONDS
+        self._logged = -_LOG_SECONDS
         self._sending = threading.Lock()
         self._changed = threading.Condition()
         self._hurry = threading.Event()
@@ -94,25 +98,25 @@ class Buffer(Generic[Event]):
         """Send everything added so far. If `send` raises, so does this, and the events stay."""
         with self._changed:
             goal = self._taken + len(self._events)
-        while self._taken < goal:
-            with self._sending:
+        while True:
+            with self._sending:  # even with nothing to send, since a report may be under way
                 if self._taken < goal:
                     self._send_batch()
+                if self._taken >= goal:
+                    return
 
     def close(self) -> None:
         """Flush. If that raises, what is left is dropped."""
         try:
             self.flush()
         except Exception as error:
-            self.abandon(error)
+            self._abandon(error)
             raise
 
     def _send_batch(self) -> None:
         batch = self._events[: self._batch]
         try:
             self._send(batch)
-        except UnsendableError as error:
-            self._drop(len(batch), str(error), always_report=True)
         except Exception as error:
             if not self.failing:
                 log.warning("holding %d events to try again: %s", len(self._events), error)
@@ -124,6 +128,10 @@ class Buffer(Generic[Event]):
             log.warning("sending works again; %d events were dropped so far", self.dropped)
         self.failing = False
         self._remove(len(batch))
+        if (dropped := self.dropped) > self.reported:
+            with suppress(OSError):  # the next batch tries again
+                self._report(self._name, dropped)
+                self.reported = dropped
 
     def _remove(self, count: int) -> None:
         with self._changed:
@@ -131,12 +139,11 @@ class Buffer(Generic[Event]):
             self._taken += count
             self._changed.notify_all()
 
-    def abandon(self, error: Exception) -> None:
-        """Drop what is held, giving `error` as the reason."""
+    def _abandon(self, error: Exception) -> None:
         with self._sending:
             if count := len(self._events):
                 self._remove(count)
-                self._drop(count, f"they could not be sent in time: {error}", always_report=True)
+                self._drop(count, f"they could not be sent in time: {error}", always_log=True)
 
     def _wait_for_room(self) -> bool:
         if self.failing:
@@ -151,11 +158,11 @@ class Buffer(Generic[Event]):
                 self.failing = True  # a send that hangs makes callers wait once, not each time
             return room
 
-    def _drop(self, count: int, reason: str, always_report: bool = False) -> None:
+    def _drop(self, count: int, reason: str, always_log: bool = False) -> None:
         with self._changed:
             self.dropped += count
-        if always_report or time.monotonic() - self._reported >= _REPORT_SECONDS:
-            self._reported = time.monotonic()
+        if always_log or time.monotonic() - self._logged >= _LOG_SECONDS:
+            self._logged = time.monotonic()
             log.error("dropped %d events, %d so far: %s", count, self.dropped, reason)
 
     def _start(self) -> None:
@@ -198,7 +205,7 @@ class Buffer(Generic[Event]):
         if error is None:
             return
         if not threading.main_thread().is_alive():
-            self.abandon(error)
+            self._abandon(error)
         elif threading.current_thread().name == _THREAD:
             self._start()
 

@@ -112,6 +112,12 @@ def set_counter(db: Connection, name: str, value: float) -> None:
     db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (name, value))
 
 
+def count_dropped(db: Connection, sender: str, total: int) -> None:
+    own = f"dropped by {sender}"
+    more = max(total - read_counter(db, own), 0)
+    add_counters(db, {own: more, "dropped": more})
+
+
 def add_counters(db: Connection, counts: Mapping[str, int]) -> None:
     execute_rows(
         db,

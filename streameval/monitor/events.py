@@ -53,10 +53,11 @@ class Checker:
         slice_by: Sequence[str] | None = None,
         classes: Mapping[Any, int] | None = None,
         pos_label: Any = None,
+        neg_label: Any = None,
     ) -> None:
         self._slice_by = None if slice_by is None else tuple(slice_by)
         self._classes = classes
-        self._score = BinaryLabels(pos_label).score
+        self._score = BinaryLabels(pos_label, neg_label).score
         self._untagged = self._check_tags({})
         self._known_tags: dict[tuple[Any, ...], Tags] = {}
         self._known_models: set[str] = set()

@@ -7,8 +7,9 @@ from streameval.accumulators.binary.summary import or_none
 from streameval.accumulators.times import EARLIEST, LATEST, format_time
 from streameval.metrics import drift, intervals
 from streameval.metrics.counts import ratio
+from streameval.monitor import catalog
 from streameval.monitor.nodes import Tally
-from streameval.monitor.sql import scalar, select
+from streameval.monitor.sql import scalar
 from streameval.monitor.view import ModelView, Part, Span, Split, View, Where
 
 METRICS = (*intervals.METRICS, "average_precision", "log_loss", "brier_score")
@@ -115,11 +116,10 @@ def compare_scores(current: BinaryEvaluator, reference: BinaryEvaluator | None) 
 def status(view: View) -> dict[str, Any]:
     models = {name: _model_status(view.model(name)) for name in view.models}
     totals = {name: sum(model[name] for model in models.values()) for name in _TOTALS}
-    counters = dict(select(view.db, "name, value", "counters"))
     return {
         **totals,
         "coverage": or_none(ratio(totals["labelled"], totals["predictions"])),
-        **{name: counters.get(name, 0) for name in COUNTERS},
+        **{name: catalog.read_counter(view.db, name) for name in COUNTERS},
         "newest": stamp(view.clock.newest) if view.clock.newest > EARLIEST else None,
         "models": models,
     }

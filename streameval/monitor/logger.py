@@ -1,6 +1,7 @@
 """The logging methods, shared by everything that sends events to a monitor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 from streameval.accumulators.times import Time
@@ -55,11 +56,11 @@ class EventLogger:
 
         A tag may also be a column of its own. If a row is bad, none is logged.
         """
-        self._buffer.extend(self._check_batch(self._checker.predictions, frame))
+        self._log_batch(self._checker.predictions, frame)
 
     def log_labels(self, frame: Any) -> None:
         """Like `log_predictions`, with the columns `id`, `y_true` and, if wanted, `t`."""
-        self._buffer.extend(self._check_batch(self._checker.labels, frame))
+        self._log_batch(self._checker.labels, frame)
 
     def flush(self) -> None:
         """Return once all that was logged is stored, or raise `OSError` and go on holding it."""
@@ -76,12 +77,18 @@ class EventLogger:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _check_batch(self, check: Callable[[Any], Sequence[Any]], frame: Any) -> Sequence[Any]:
+    def _log_batch(self, check: Callable[[Any], Sequence[Any]], frame: Any) -> None:
         self._check_open()
+        with self._counting_refusal(frame):
+            events = check(frame)
+        self._buffer.extend(events)
+
+    @contextmanager
+    def _counting_refusal(self, *frames: Any) -> Iterator[None]:
         try:
-            return check(frame)
+            yield
         except (TypeError, ValueError):
-            self._refused(count_rows(frame))
+            self._refused(sum(map(count_rows, frames)))
             raise
 
     def _check_open(self) -> None:

@@ -10,16 +10,16 @@ from typing import Any
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import Duration, Time, parse_time
 from streameval.monitor import alerts as alerting
-from streameval.monitor import figures
+from streameval.monitor import catalog, figures
 from streameval.monitor.buffer import Buffer
 from streameval.monitor.database import Database
 from streameval.monitor.events import Checker, Label, Prediction
 from streameval.monitor.join import Join
-from streameval.monitor.limits import MAX_MODELS
+from streameval.monitor.limits import MAX_MODELS, check_name
 from streameval.monitor.logger import EventLogger
 from streameval.monitor.opening import open_file
 from streameval.monitor.reference import Period, Reference, check_reference
-from streameval.monitor.rules import Rule, check_rules
+from streameval.monitor.rules import Rule, WindowRule, check_rules
 from streameval.monitor.upkeep import Upkeep
 from streameval.monitor.view import Cache, View, Where
 
@@ -86,13 +86,17 @@ class Monitor(EventLogger):
             "max_bins": max_bins,
         }
         self.rules = check_rules(alerts)
-        buffer: Buffer[Any] = Buffer(self._send, capacity=max_buffer, patience=_PATIENCE_SECONDS)
+        buffer: Buffer[Any] = Buffer(
+            self._send, self.count_dropped, capacity=max_buffer, patience=_PATIENCE_SECONDS
+        )
         self._database = Database(path)
         given = {name: value for name, value in named.items() if value is not _STORED}
-        self.settings = settings = open_file(self._database, given, thresholds or {})
-        for rule in self.rules:
-            settings.panes_in(getattr(rule, "window", None), "window")
-        super().__init__(Checker(settings.slice_by, settings.classes(), settings.pos_label), buffer)
+        windows = [rule.window for rule in self.rules if isinstance(rule, WindowRule)]
+        self.settings = settings = open_file(self._database, given, thresholds or {}, windows)
+        checker = Checker(
+            settings.slice_by, settings.classes(), settings.pos_label, settings.neg_label
+        )
+        super().__init__(checker, buffer)
         self._upkeep = Upkeep(self._database, settings)
         self._cache = Cache()
         self._warned = -float("inf")
@@ -104,24 +108,22 @@ class Monitor(EventLogger):
         with `row`, `argument` and `reason`, and trouble with the disk raises `OSError`.
         Returns how many events were a `duplicate`, and how many were `too_late`.
         """
-        checked = self._check_batch(self._checker.predictions, predictions)
-        checked_labels = self._check_batch(self._checker.labels, labels)
-        if not (checked or checked_labels):
-            return {"duplicate": 0, "too_late": 0}
-        with self._joining() as join:
-            join.add_predictions(checked)
-            if join.counts["refused"]:
-                self._refused(len(checked) + len(checked_labels))
-                raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
-            join.add_labels(checked_labels)
+        self._check_open()
+        with self._counting_refusal(predictions, labels):
+            batches = self._checker.predictions(predictions), self._checker.labels(labels)
+            if not any(batches):
+                return {"duplicate": 0, "too_late": 0}
+            with self._joining() as join:
+                join.add_predictions(batches[0])
+                if join.counts["refused"]:
+                    raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
+                join.add_labels(batches[1])
         return {name: join.counts[name] for name in ("duplicate", "too_late")}
 
-    def flush(self) -> None:
-        """Return once all that was logged is on disk, or raise `OSError` and go on holding it."""
-        super().flush()
-        if self._buffer.dropped > self._buffer.recorded:
-            self._refused(0)  # any write takes the count of dropped events with it
-            super().flush()
+    def count_dropped(self, sender: str, total: int) -> None:
+        """Have `status` count the `total` events that `sender` has lost so far, each once."""
+        with self._database.write() as db:
+            catalog.count_dropped(db, check_name("sender", sender), total)
 
     def compact(self) -> None:
         """Flush, and do now all the folding and tidying that the background would get to."""
@@ -134,13 +136,9 @@ class Monitor(EventLogger):
             return
         flushed = False
         try:
-            self.flush()
+            super().close()
             flushed = True
-        except OSError as error:
-            self._buffer.abandon(error)
-            raise
         finally:
-            self._closed = True
             self._upkeep.stop(last_turn=flushed)
             self._database.disconnect()
 
@@ -208,7 +206,7 @@ class Monitor(EventLogger):
         """What became of every event, from all workers. `buffered` is this process's alone."""
         with self._view() as view:
             status = figures.status(view)
-        status["dropped"] += self._buffer.dropped - self._buffer.recorded
+        status["dropped"] += self._buffer.dropped - self._buffer.reported
         return {**status, "buffered": len(self._buffer)}
 
     def alerts(
@@ -255,7 +253,6 @@ class Monitor(EventLogger):
     def _send(self, events: list[Any]) -> None:
         predictions: list[Prediction] = [event for event in events if len(event) == 6]
         labels: list[Label] = [event for event in events if len(event) == 3]
-        dropped = self._buffer.dropped
         with self._joining() as join:
             join.add_predictions(predictions)
             join.add_labels(labels)
@@ -263,8 +260,6 @@ class Monitor(EventLogger):
                 log.error("refused predictions of a new model: the limit is %d", MAX_MODELS)
             if len(predictions) + len(labels) < len(events):
                 join.counts["refused"] += sum(event[0] for event in events if len(event) == 1)
-            join.counts["dropped"] = dropped - self._buffer.recorded
-        self._buffer.recorded = dropped
 
     @contextmanager
     def _joining(self) -> Iterator[Join]:

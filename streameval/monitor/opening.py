@@ -1,9 +1,10 @@
 """Creating a monitor's file, or reopening one and holding the arguments against it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from time import time
 from typing import Any
 
+from streameval.accumulators.times import Duration
 from streameval.monitor import catalog
 from streameval.monitor.database import Database
 from streameval.monitor.limits import MAX_MODELS, check_name
@@ -12,27 +13,36 @@ from streameval.monitor.sql import Connection, scalar
 
 
 def open_file(
-    database: Database, given: Mapping[str, Any], thresholds: Mapping[str, float | None]
+    database: Database,
+    given: Mapping[str, Any],
+    thresholds: Mapping[str, float | None],
+    windows: Sequence[Duration | None],
 ) -> Settings:
+    """`windows` are those of alert rules, which must fit the step."""
     given = {name: check_setting(name, value) for name, value in given.items()}
     thresholds = {
         check_name("model", name): check_setting("threshold", value)
         for name, value in dict(thresholds).items()
     }
 
+    def checked(settings: Settings) -> Settings:
+        settings.require(given, database.path)
+        for window in windows:
+            settings.panes_in(window, "window")
+        return settings
+
     def fill(db: Connection) -> None:
-        db.execute("INSERT INTO settings VALUES (?)", (Settings.create(given).to_json(),))
+        db.execute("INSERT INTO settings VALUES (?)", (checked(Settings.create(given)).to_json(),))
         catalog.set_counter(db, "created", time())
 
     if database.path and not database.path.exists():
-        Settings.create(given)  # settings that are refused leave no file behind
+        checked(Settings.create(given))  # settings that are refused leave no file behind
         if not database.path.parent.is_dir():
             raise FileNotFoundError(f"cannot create {database.path}: its folder does not exist")
     try:
         database.prepare(fill)
         with database.read() as db:
-            settings = Settings.from_json(scalar(db, "SELECT json FROM settings"))
-            settings.require(given, database.path)
+            settings = checked(Settings.from_json(scalar(db, "SELECT json FROM settings")))
             missing = _check_thresholds(db, thresholds)
         if missing:
             with database.write() as db:

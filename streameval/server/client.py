@@ -30,8 +30,9 @@ class Client(EventLogger):
     """`Monitor`'s logging methods, sent to a server in batches from a background thread.
 
     Logging never waits for the network, and no trouble there reaches the caller: up to
-    `max_buffer` events are held and retried, and any more are dropped and counted in `dropped`.
-    `flush`, `close` and a normal exit go on trying for `timeout`.
+    `max_buffer` events are held and retried, and any more are dropped and counted in `dropped`,
+    here and, once it can be reached, in the server's status. `flush`, `close` and a normal exit
+    go on trying for `timeout`.
 
     `token` is by default STREAMEVAL_TOKEN's. Two of the server's settings are needed at times:
     `slice_by` if tags come as columns of their own, and `pos_label` if `y_pred` is a dict.
@@ -61,7 +62,9 @@ class Client(EventLogger):
         self._timeout = parse_duration(timeout, "timeout")
         self._rejected = 0
         self.url = url
-        buffer: Buffer[Any] = Buffer(self._send, capacity=max_buffer, batch=_BATCH_ROWS)
+        buffer: Buffer[Any] = Buffer(
+            self._send, self._report, capacity=max_buffer, batch=_BATCH_ROWS
+        )
         self._slice_by = None if slice_by is None else check_setting("slice_by", slice_by)
         super().__init__(Checker(self._slice_by, pos_label=pos_label), buffer)
 
@@ -102,12 +105,16 @@ class Client(EventLogger):
             {"id": id, "y_true": y_true, "t": t}
             for id, y_true, t in (event for event in events if len(event) == 3)
         ]
-        reasons = self._deliver("/v1/predictions", predictions) + self._deliver(
-            "/v1/labels", labels
-        )
+        reasons = self._deliver("/v1/predictions", predictions)
+        reasons += self._deliver("/v1/labels", labels)
         if reasons:
             self._rejected += len(reasons)
             log.error("%s refused %d events: %s", self.url, len(reasons), reasons[0])
+
+    def _report(self, sender: str, total: int) -> None:
+        status, _ = self._request("PUT", f"/v1/dropped/{sender}?total={total}", b"")
+        if status != 204:
+            raise OSError(f"{self.url} answered {status}")
 
     def _deliver(self, path: str, rows: list[Row]) -> list[str]:
         """Get every acceptable row stored, and give a reason for each of the others.
@@ -131,7 +138,7 @@ class Client(EventLogger):
         body = json.dumps(rows, separators=(",", ":")).encode()
         if len(body) > MAX_BODY_BYTES:
             return {"detail": f"it is over {MAX_BODY_BYTES:,} bytes"}
-        status, text = self._request(path, body)
+        status, text = self._request("POST", path, body)
         try:
             reply = dict(json.loads(text))
         except (TypeError, ValueError):
@@ -143,13 +150,13 @@ class Client(EventLogger):
             return {"detail": "it is too large", **reply}
         raise OSError(f"{self.url} answered {status}: {reply.get('detail', text[:100])!r}")
 
-    def _request(self, path: str, body: bytes) -> tuple[int, bytes]:
+    def _request(self, method: str, path: str, body: bytes) -> tuple[int, bytes]:
         """Sit out a restart. A new connection each time is never stale, nor shared with a fork."""
         deadline, pause = time.monotonic() + self._timeout, 0.05
         while True:
             try:
                 with closing(self._connection(*self._address, timeout=self._timeout)) as server:
-                    server.request("POST", self._prefix + path, body, self._headers)
+                    server.request(method, self._prefix + path, body, self._headers)
                     response = server.getresponse()
                     status, text = response.status, response.read(1 << 16)
                 if status < 500 and not response.length:

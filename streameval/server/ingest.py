@@ -1,11 +1,12 @@
 """The endpoints that write."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 
+from streameval.accumulators.columns import RowError
 from streameval.monitor import Monitor
 from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
 from streameval.server.schema import LABEL, PREDICTION, Problem, Receipt, batch_of
@@ -23,7 +24,14 @@ def routes(monitor: Monitor) -> APIRouter:
 
     def store(kind: str, body: bytearray) -> Receipt:
         rows = _parse(body)
-        return Receipt(received=len(rows), **monitor.write(**{kind: rows}))
+        try:
+            return Receipt(received=len(rows), **monitor.write(**{kind: rows}))
+        except RowError as error:
+            # The monitor's advice is for Python, where a dict's keys can be the labels 0 and 1.
+            if error.argument == "y_pred" and isinstance(rows[error.row].get("y_pred"), dict):
+                reason = "expected a number, not an object: send the positive label's score alone"
+                raise RowError(error.row, "y_pred", reason) from None
+            raise
 
     @router.post("/v1/predictions", openapi_extra=batch_of(PREDICTION))
     async def log_predictions(request: Request) -> Receipt:
@@ -34,6 +42,11 @@ def routes(monitor: Monitor) -> APIRouter:
     async def log_labels(request: Request) -> Receipt:
         """Store all of the batch or none. Of two labels for an id, that with the later t wins."""
         return await to_thread.run_sync(store, "labels", await _read(request), limiter=writers)
+
+    @router.put("/v1/dropped/{sender}", status_code=204)
+    def count_dropped(sender: str, total: Annotated[int, Query(ge=0, le=10**12)]) -> None:
+        """Say how many events a sender has lost so far, for the status. A repeat counts once."""
+        monitor.count_dropped(sender, total)
 
     return router
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from streameval.monitor.buffer import Buffer, UnsendableError
+from streameval.monitor.buffer import Buffer
 
 
 def test_a_failing_receiver_costs_only_what_does_not_fit(caplog):
@@ -14,7 +14,7 @@ def test_a_failing_receiver_costs_only_what_does_not_fit(caplog):
             raise OSError("down")
         sent.extend(batch)
 
-    buffer = Buffer(send, capacity=10, batch=4, interval=0.01, patience=60)
+    buffer = Buffer(send, print, capacity=10, batch=4, interval=0.01, patience=60)
     buffer.extend(range(12))
     buffer.add(12)
     with pytest.raises(OSError, match="down"):
@@ -29,7 +29,7 @@ def test_a_failing_receiver_costs_only_what_does_not_fit(caplog):
 
 def test_producers_that_outrun_a_working_receiver_lose_nothing():
     sent = []
-    buffer = Buffer(sent.extend, capacity=50, batch=20, patience=60)
+    buffer = Buffer(sent.extend, print, capacity=50, batch=20, patience=60)
     threads = [
         threading.Thread(target=lambda k=k: [buffer.add((k, i)) for i in range(2000)])
         for k in range(4)
@@ -46,7 +46,7 @@ def test_producers_that_outrun_a_working_receiver_lose_nothing():
 @pytest.mark.parametrize("patience", [0, 0.05])
 def test_a_hung_receiver_does_not_hold_callers(patience):
     release = threading.Event()
-    buffer = Buffer(lambda batch: release.wait(), capacity=2, patience=patience)
+    buffer = Buffer(lambda batch: release.wait(), print, capacity=2, patience=patience)
     for event in range(10_000):
         buffer.add(event)
     assert buffer.dropped == 9998
@@ -54,15 +54,18 @@ def test_a_hung_receiver_does_not_hold_callers(patience):
     buffer.close()
 
 
-def test_an_unsendable_batch_is_dropped_and_the_rest_goes_on():
-    sent = []
+def test_a_loss_is_reported_with_the_next_batch_until_that_works():
+    reports = []
 
-    def send(batch):
-        if "bad" in batch:
-            raise UnsendableError("refused")
-        sent.extend(batch)
+    def report(name, total):
+        reports.append((name, total))
+        if len(reports) == 1:
+            raise OSError("down")
 
-    buffer = Buffer(send, batch=1)
-    buffer.extend(["a", "bad", "b"])
-    buffer.close()
-    assert (sent, buffer.dropped) == (["a", "b"], 1)
+    buffer = Buffer(list, report, capacity=2, interval=60)
+    buffer._running = True  # no thread, so that it fills
+    for batch in "abcde", "f", "g", "hij":
+        buffer.extend(batch)
+        buffer.flush()
+    assert [total for _, total in reports] == [3, 3, 4]
+    assert len({name for name, _ in reports}) == 1

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from streameval.accumulators.columns import RowError
-from streameval.monitor import Monitor, catalog
+from streameval.monitor import Floor, Monitor, catalog
 from streameval.monitor.events import Checker
 
 NOON = datetime(2026, 3, 1, 12)
@@ -47,6 +47,7 @@ def test_settings_are_stored_and_unlike_ones_refused(tmp_path):
         ({"pos_label": "fraud"}, "neg_label"),
         ({"threshold": {"v1": 0.5}}, "thresholds="),
         ({"slice_by": ["a", "a"]}, "different tags"),
+        ({"alerts": Floor("recall", 0.5, window="10m")}, "not a multiple of step"),
     ],
 )
 def test_bad_settings_leave_no_file(settings, message, tmp_path):
@@ -79,6 +80,15 @@ def test_named_labels():
     assert m.evaluate().precision() == 0.5
     with pytest.raises(ValueError, match=r"'Fraud' is not one of \['fraud', 'ok'\]"):
         m.log_label(2, "Fraud")
+    with pytest.raises(ValueError, match="no probability for the positive label 'fraud'"):
+        m.log_prediction(4, {"Fraud": 0.9})
+
+
+def test_a_bad_label_has_all_of_a_write_counted_as_refused():
+    m = Monitor()
+    with pytest.raises(RowError):
+        m.write({"id": [1, 2, 3], "y_pred": 0.5}, {"id": [1, 2], "y_true": [1, 7]})
+    assert (m.status()["predictions"], m.status()["refused"]) == (0, 5)
 
 
 @pytest.mark.parametrize(

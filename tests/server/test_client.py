@@ -39,6 +39,10 @@ def stand_in():
             self.end_headers()
             self.wfile.write(text.encode())
 
+        def do_PUT(self):
+            self.send_response(204)
+            self.end_headers()
+
         def log_message(self, *arguments):
             pass
 
@@ -120,6 +124,17 @@ def test_a_server_that_hangs_holds_up_no_call(stand_in):
         assert (client.buffered, client.dropped) == (100, 900)
         stand_in.open.set()
     assert len(stand_in.stored) == 100
+
+
+def test_what_is_dropped_while_the_server_is_down_shows_in_its_status(start):
+    server = start("serve", "m.db")
+    server.kill()
+    with Client(server.url, max_buffer=100, timeout=60) as client:
+        client.log_predictions({"id": range(250), "y_pred": 0.5})
+        server.start()
+    status = server.json("/v1/status")
+    assert (status["predictions"], status["dropped"], client.dropped) == (100, 150, 150)
+    assert 'streameval_events_total{outcome="dropped"} 150' in server.ask("/metrics").text
 
 
 def test_flush_sits_out_a_proxy_with_no_server_behind_it(stand_in):

@@ -100,7 +100,8 @@ def test_every_point_of_the_slider_equals_a_recount(filled, week):
 def test_the_schema_describes_every_endpoint(filled):
     paths = filled.json("/openapi.json")["paths"]
     reads = ["/v1/summary", "/v1/history", "/v1/status", "/v1/alerts"]
-    assert paths.keys() == {*reads, "/v1/predictions", "/v1/labels", "/metrics", "/healthz"}
+    writes = ["/v1/predictions", "/v1/labels", "/v1/dropped/{sender}"]
+    assert paths.keys() == {*reads, *writes, "/metrics", "/healthz"}
     for path in reads:
         names = {parameter["name"] for parameter in paths[path]["get"]["parameters"]}
         assert names >= {"model", "start", "end", "where"}

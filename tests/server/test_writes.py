@@ -90,6 +90,22 @@ def test_a_bad_prediction_refuses_the_batch(untouched, field, value):
     assert reply.json["detail"] == f"row 1 of {field}: {reply.json['reason']}"
 
 
+def test_an_object_as_a_score_is_told_to_be_a_number(untouched):
+    reply = untouched.ask("/v1/predictions", [GOOD, {"id": "a", "y_pred": {"0": 0.2, "1": 0.8}}])
+    assert (reply.status, reply.json["row"], reply.json["field"]) == (422, 1, "y_pred")
+    assert reply.json["reason"].startswith("expected a number, not an object")
+
+
+def test_each_senders_losses_count_once(untouched):
+    def report(sender, total):
+        return untouched.ask(f"/v1/dropped/{sender}?total={total}", method="PUT").status
+
+    for sender, total in ("a", 5), ("a", 5), ("b", 2), ("a", 7), ("a", 6):
+        assert report(sender, total) == 204
+    assert {report("a", -1), report("a", 10**30), report("a", "x"), report("a" * 129, 1)} == {422}
+    assert untouched.json("/v1/status")["dropped"] == 9
+
+
 @pytest.mark.parametrize("value", [2, 0.3, "yes", None, [1], math.inf])
 def test_a_bad_label_refuses_the_batch(untouched, value):
     reply = untouched.ask("/v1/labels", [{"id": "a", "y_true": 1}, {"id": "b", "y_true": value}])
