@@ -74,10 +74,8 @@ def rate(work, value):
 
 def ingest(folder, events, random_ids=False):
     """Give the server's memory after each batch."""
-    with serving("serve", folder / f"ingest{random_ids}.db", "--slice-by", "country") as (
-        port,
-        pid,
-    ):
+    file = folder / f"ingest{random_ids}.db"
+    with serving("serve", file, "--slice-by", "country") as (port, pid):
         server, memory = psutil.Process(pid), []
         ask(port, "/healthz")
         start = time.perf_counter()
@@ -93,7 +91,7 @@ def ingest(folder, events, random_ids=False):
 
 
 def flat(memory):
-    """SQLite's page cache, of 80 MB, fills during the first half."""
+    """SQLite's page cache, of 40 MB, fills during the first half."""
     half = len(memory) // 2
     early, late = max(memory[:half]), max(memory[half:])
     work = f"peak memory, second half ({late / 1e6:.0f} MB) over first ({early / 1e6:.0f} MB)"
@@ -154,7 +152,7 @@ def dashboard(folder, count):
         page = json.loads(ask(port, "/dashboard.json"))
         assert (len(page["history"]), len(page["slices"]), len(page["rules"])) == (30, 50, 3)
         other.submit(int).result()
-        feeding, spent = other.submit(feed, port, count, 28), []
+        feeding, spent = other.submit(feed, port, count, 29), []
         for _ in range(10):
             time.sleep(2)  # as the page does
             spent.append(timed("/dashboard.json"))
@@ -163,6 +161,8 @@ def dashboard(folder, count):
         limit(f"{work}, slowest", max(spent), 0.5)
         limit("the same for one slice", timed("/dashboard.json?where=country:c7"), 0.5)
         limit("the same for a period not asked for before", timed("/dashboard.json?last=31d"), 0.5)
+        shorter = max(timed(f"/dashboard.json?last={days}") for days in ("20d", "7d", "1d"))
+        limit("the same for three shorter ones, slowest", shorter, 0.5)
         limit("`/v1/summary` while ingesting", timed("/v1/summary"), 0.5)
         limit("`/metrics` while ingesting", timed("/metrics"), 1)
         rate("events taken meanwhile, of 31,500 a second offered", feeding.result())

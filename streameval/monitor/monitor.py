@@ -1,6 +1,7 @@
 """The monitor itself: a thin front over the buffer, the join, and views of the file."""
 
 import logging
+import operator
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -123,7 +124,7 @@ class Monitor(EventLogger):
     def count_dropped(self, sender: str, total: int) -> None:
         """Have `status` count the `total` events that `sender` has lost so far, each once."""
         with self._database.write() as db:
-            catalog.count_dropped(db, check_name("sender", sender), total)
+            catalog.count_dropped(db, check_name("sender", sender), operator.index(total))
 
     def compact(self) -> None:
         """Flush, and do now all the folding and tidying that the background would get to."""

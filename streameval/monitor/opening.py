@@ -20,9 +20,14 @@ def open_file(
 ) -> Settings:
     """`windows` are those of alert rules, which must fit the step."""
     given = {name: check_setting(name, value) for name, value in given.items()}
+    if not isinstance(thresholds, Mapping):
+        raise TypeError(
+            f"thresholds={thresholds!r}: expected a dict by model, as in {{'v2': 0.7}}. "
+            "For all models, use threshold="
+        )
     thresholds = {
         check_name("model", name): check_setting("threshold", value)
-        for name, value in dict(thresholds).items()
+        for name, value in thresholds.items()
     }
 
     def checked(settings: Settings) -> Settings:

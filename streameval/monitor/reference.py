@@ -9,6 +9,11 @@ from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import Time, parse_time
 from streameval.monitor.limits import check_name
 
+_EXPECTED = (
+    "expected a BinaryEvaluator, the path of a saved one, or a period such as "
+    "('2026-01-01', '2026-02-01')"
+)
+
 
 class Period(NamedTuple):
     """From `start` up to `end`, of `model` or, with None, of the model being compared."""
@@ -25,6 +30,8 @@ Reference: TypeAlias = (
 
 def check_reference(reference: Any) -> BinaryEvaluator | Period:
     if isinstance(reference, str | os.PathLike):
+        if not os.path.exists(reference):
+            raise FileNotFoundError(f"the reference {str(reference)!r} is no file: {_EXPECTED}")
         reference = load(reference)
     if isinstance(reference, BinaryEvaluator):
         if not reference.n:
@@ -33,10 +40,7 @@ def check_reference(reference: Any) -> BinaryEvaluator | Period:
     if isinstance(reference, Mapping) and reference.keys() - {"model"} == {"start", "end"}:
         reference = Period(**reference)
     if not (isinstance(reference, list | tuple) and len(reference) in (2, 3)):
-        raise TypeError(
-            f"the reference is a {type(reference).__name__}: expected a BinaryEvaluator, the path "
-            "of a saved one, or a period such as ('2026-01-01', '2026-02-01')"
-        )
+        raise TypeError(f"the reference is a {type(reference).__name__}: {_EXPECTED}")
     start, end, model = Period(*reference)
     if start is None or end is None or parse_time(start) >= parse_time(end):
         raise ValueError(

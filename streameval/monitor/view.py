@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -97,7 +97,7 @@ class View:
         for name, wanted in (where or {}).items():
             if name not in names:
                 raise ValueError(f"cannot select by {name!r}: slice_by is {names!r}")
-            many = isinstance(wanted, list | tuple | set | frozenset)
+            many = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes | Mapping)
             values = {check_tag(name, value) for value in (wanted if many else [wanted])}
             selected = {v: id for v, id in selected.items() if v[names.index(name)] in values}
         return selected

@@ -24,11 +24,12 @@ def routes(monitor: Monitor) -> APIRouter:
 
     def store(kind: str, body: bytearray) -> Receipt:
         rows = _parse(body)
+        # The monitor would read an object as {label: p}, but no key in JSON can be the label 1.
+        objects = _blank_objects(rows) if kind == "predictions" else []
         try:
             return Receipt(received=len(rows), **monitor.write(**{kind: rows}))
         except RowError as error:
-            # The monitor's advice is for Python, where a dict's keys can be the labels 0 and 1.
-            if error.argument == "y_pred" and isinstance(rows[error.row].get("y_pred"), dict):
+            if error.argument == "y_pred" and error.row in objects:
                 reason = "expected a number, not an object: send the positive label's score alone"
                 raise RowError(error.row, "y_pred", reason) from None
             raise
@@ -78,3 +79,13 @@ def _parse(body: bytearray) -> list[Any]:
             413, f"the batch has {len(rows):,} rows: the limit is {MAX_BATCH_ROWS:,}"
         )
     return rows
+
+
+def _blank_objects(rows: list[Any]) -> list[int]:
+    """Make null each `y_pred` that is an object, to be refused and counted, and give its row."""
+    found = [
+        k for k, row in enumerate(rows) if type(row) is dict and type(row.get("y_pred")) is dict
+    ]
+    for k in found:
+        rows[k]["y_pred"] = None
+    return found

@@ -157,6 +157,21 @@ def test_frames_equal_single_calls(frame, flat):
     assert [row["value"] for row in batch.slices()] == ["(missing)", "7", "8"]
 
 
+def test_slips_in_settings_and_references_are_explained():
+    with pytest.raises(TypeError, match="use threshold="):
+        Monitor(thresholds=0.8)
+    with pytest.raises(FileNotFoundError, match=r"'7d' is no file.*a period such as"):
+        Monitor().drift("7d")
+
+
+@pytest.mark.parametrize("values", [list, set, np.array, pd.Series, pl.Series])
+def test_where_takes_any_collection_of_values(values):
+    with Monitor(slice_by="k") as m:
+        m.log_predictions({"id": [1, 2, 3], "y_pred": 0.5, "k": ["a", "b", "ab"]})
+        assert m.figures(where={"k": values(["a", "b"])})["predictions"] == 2
+        assert m.figures(where={"k": "ab"})["predictions"] == 1
+
+
 def test_odd_ids_and_tags_stay_text():
     m = Monitor(slice_by="k")
     ids = ['"); DROP TABLE panes; --', "1e3", "1000", "007", "7", "😀\\u0041", "null", uuid.uuid4()]

@@ -90,8 +90,9 @@ def test_a_bad_prediction_refuses_the_batch(untouched, field, value):
     assert reply.json["detail"] == f"row 1 of {field}: {reply.json['reason']}"
 
 
-def test_an_object_as_a_score_is_told_to_be_a_number(untouched):
-    reply = untouched.ask("/v1/predictions", [GOOD, {"id": "a", "y_pred": {"0": 0.2, "1": 0.8}}])
+@pytest.mark.parametrize("value", [{"0": 0.2, "1": 0.8}, {}])
+def test_an_object_as_a_score_is_told_to_be_a_number(untouched, value):
+    reply = untouched.ask("/v1/predictions", [GOOD, {"id": "a", "y_pred": value}])
     assert (reply.status, reply.json["row"], reply.json["field"]) == (422, 1, "y_pred")
     assert reply.json["reason"].startswith("expected a number, not an object")
 
