@@ -50,10 +50,8 @@ class Output:
 def describe(result: Result) -> list[str]:
     """What the reader of a result should know about how it was made."""
     notes = []
-    if hasattr(result.state, "current"):
-        notes.append(
-            str(result.state).partition("\n")[0] + "."
-        )  # A window's first line is its span.
+    if hasattr(result.state, "current"):  # A window's first line says what it covers.
+        notes.append(str(result.state).partition("\n")[0] + ".")
     if len(result.shards) > 1:
         notes.append(f"Merged from {plural(len(result.shards), 'shard')}.")
     if result.skipped:

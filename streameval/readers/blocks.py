@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 MAX_ROW_BYTES = 16 << 20
+THREAD_BYTES = 1 << 18  # What each of Arrow's threads parses at a time.
 _LISTED_COLUMNS = 60
 
 

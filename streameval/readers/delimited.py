@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from streameval.readers import quotes
 from streameval.readers.blocks import (
     MAX_ROW_BYTES,
+    THREAD_BYTES,
     Block,
     InputError,
     as_numpy,
@@ -139,7 +140,9 @@ def _parse(
         return arrow_csv.read_csv(
             pa.py_buffer(text),
             arrow_csv.ReadOptions(
-                column_names=titles, use_threads=quick, block_size=1 << 20 if quick else len(text)
+                column_names=titles,
+                use_threads=quick,
+                block_size=THREAD_BYTES if quick else len(text),
             ),
             arrow_csv.ParseOptions(
                 delimiter=header.separator,

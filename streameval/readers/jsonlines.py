@@ -11,6 +11,7 @@ import pyarrow.json as arrow_json
 
 from streameval.readers.blocks import (
     MAX_ROW_BYTES,
+    THREAD_BYTES,
     Block,
     InputError,
     count_lines,
@@ -67,7 +68,9 @@ class _Reader:
         types = {key: self.types.get(name, pa.string()) for name, key in self.keys.items()}
         options = arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore")
         with suppress(pa.ArrowInvalid):
-            table = arrow_json.read_json(pa.BufferReader(text), parse_options=options)
+            table = arrow_json.read_json(
+                pa.BufferReader(text), arrow_json.ReadOptions(block_size=THREAD_BYTES), options
+            )
             if table.num_rows == count:
                 cells = {name: table[key].combine_chunks() for name, key in self.keys.items()}
                 return Block(cells, np.arange(row, row + count))

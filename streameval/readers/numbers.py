@@ -91,8 +91,7 @@ class NumberColumn:
 def _swap_marks(text: pa.Array) -> pa.Array:
     """Commas as points and points as commas, many times faster than replacing cell by cell."""
     *layout, data = text.buffers()
-    letters = np.frombuffer(data or b"", np.uint8)
-    swapped = pa.py_buffer(letters ^ ((letters | 2) == ord(".")) * np.uint8(2))  # One bit apart.
+    swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",.", b".,")))
     return pa.Array.from_buffers(text.type, len(text), [*layout, swapped], offset=text.offset)
 
 

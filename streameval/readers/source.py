@@ -13,11 +13,12 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
+import numpy as np
 from isal.igzip import IGzipFile
 
 from streameval.readers.blocks import InputError
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 
 
 class Source:
@@ -92,19 +93,21 @@ class Source:
             self._pieces.put(error)
 
     def _decode(self, encoding: str) -> Iterator[bytes]:
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+        decoder = codecs.getincrementaldecoder(encoding)()
         read = self._stream.read1 if self.size is None else self._stream.read
-        last, more = b"", True
+        held, last, more = b"", b"", True
         while more:
             raw = read(BLOCK_BYTES if self.size else 1 << 16)
             more = bool(raw)
             try:
-                piece = decoder.decode(raw, not more).encode()
+                piece = held + decoder.decode(raw, not more).encode()
             except UnicodeError as error:
                 raise InputError(
                     f"this is not {encoding} text: name its encoding, as in --encoding cp1252 "
                     "(Excel's CSV) or --encoding utf-16 (PowerShell, Excel's Unicode text)"
                 ) from error
+            held = b"\r" if more and piece.endswith(b"\r") else b""  # Its line feed may follow.
+            piece = _with_line_feeds(piece.removesuffix(held))
             if not last:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
             last = piece[-1:] or last
@@ -116,3 +119,13 @@ class Source:
                 self.digest.update(piece)
             if piece:
                 yield piece
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    """Universal newlines, at twice the speed of `io` for files from Windows."""
+    if b"\r" not in text:
+        return text
+    letters = np.frombuffer(text, np.uint8)
+    if text.endswith(b"\r") or ((letters[:-1] == ord("\r")) & (letters[1:] != ord("\n"))).any():
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r", b"")

@@ -223,6 +223,21 @@ def test_quotes_are_read_as_the_csv_module_reads_them(read):
     assert read(text) == (expected, 0)
 
 
+def test_any_mix_of_line_ends_is_read_as_python_reads_it(tmp_path, monkeypatch):
+    rng, path = random.Random(0), tmp_path / "log"
+    for size in range(1, 40):
+        monkeypatch.setattr(source, "BLOCK_BYTES", size)
+        path.write_bytes("".join(rng.choices(["é", "\r", "\n", "\r\n"], k=60)).encode() + b"\r")
+        assert b"".join(source.Source(str(path)).text("utf-8")).decode() == path.read_text("utf-8")
+
+
+def test_a_cell_longer_than_a_thread_takes_at_a_time(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 20)
+    note = "a" * 3 * delimited.THREAD_BYTES
+    assert read(CLEAN.replace(",b", f",{note}")) == (ROWS, 0)
+    assert read(jsonl(*({"label": y, "score": p, "note": note} for y, p in ROWS))) == (ROWS, 0)
+
+
 def test_the_digest_follows_the_contents_not_the_wrapping(read):
     def digest(contents):
         read(contents, identify=True)
