@@ -1,6 +1,8 @@
 -- Version 1. A pane's `start` is its first second divided by the step.
 
 CREATE TABLE settings (json TEXT NOT NULL);
+
+-- Each sender that has lost events has one of its own, "dropped by NAME".
 CREATE TABLE counters (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
 -- The totals are those of panes that `retain` has removed.

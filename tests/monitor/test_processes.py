@@ -84,9 +84,8 @@ def test_one_monitor_shared_across_forks(tmp_path):
 
     workers = []
     for k in range(6):
-        m.log_predictions(
-            {"id": range(k * 2000, (k + 1) * 2000), "y_pred": 0.5}
-        )  # held at the fork
+        held_at_the_fork = {"id": range(k * 2000, (k + 1) * 2000), "y_pred": 0.5}
+        m.log_predictions(held_at_the_fork)
         workers.append(start(work, k))
         m.status()
     m.close()

@@ -71,6 +71,7 @@ def test_reading_and_writing_need_the_token(locked, given):
         assert locked.ask(path, Authorization=given).status == 401
     for path in "/v1/predictions", "/v1/labels":
         assert locked.ask(path, ROWS, Authorization=given).status == 401
+    assert locked.ask("/v1/dropped/a?total=1", method="PUT", Authorization=given).status == 401
     assert locked.json("/v1/status")["predictions"] == 0
 
 

@@ -126,6 +126,8 @@ def test_from_locked_to_empty_to_live_to_down_and_back(page, start):
     rows = [{"id": i, "y_pred": s} for i, s in enumerate([-np.inf, 3, np.inf])]
     server.json("/v1/predictions", rows)
     expect(page.locator("#no-points")).to_be_visible()
+    server.ask("/v1/dropped/a?total=7", method="PUT")
+    expect(page.locator("#counts .warn")).to_have_text("Dropped7")
     server.json("/v1/labels", [{"id": 1, "y_true": 1}])
     server.kill()
     expect(page.locator("#error")).to_contain_text("Cannot reach the server")
