@@ -1,7 +1,7 @@
-"""CSV and its relatives. Every cell is read as text, so no type is ever guessed."""
+"""CSV and its relatives. No type is ever guessed: a cell is text unless a number is wanted."""
 
 import csv
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +26,7 @@ from streameval.readers.blocks import (
     locate,
     quote,
 )
+from streameval.readers.numbers import NumberColumn
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
@@ -41,7 +42,7 @@ class _Header:
 
 
 def read(
-    pieces: Iterator[bytes], names: Sequence[str], numeric: Collection[str]
+    pieces: Iterator[bytes], names: Sequence[str], numeric: Mapping[str, NumberColumn]
 ) -> Iterator[Block]:
     header, text, spaced = _find_header(pieces, names)
     positions = locate(names, header.titles)
@@ -56,8 +57,9 @@ def read(
         end = quotes.end_of_last_row(text, separator)
         text, rest = text[:end], text[end:]
         if text:
+            marks = {str(positions[name]): column.mark for name, column in numeric.items()}
             try:
-                table, rows, count = _parse(text, header, row, wanted)
+                table, rows, count = _parse(text, header, row, wanted, marks)
             except InputError:
                 _refuse_stray_quote(text, header, row, numbers)
                 raise
@@ -126,9 +128,18 @@ def _refuse_stray_quote(
 
 
 def _parse(
-    text: bytes, header: _Header, first_row: int, wanted: list[str]
+    text: bytes,
+    header: _Header,
+    first_row: int,
+    wanted: list[str],
+    marks: Mapping[str, str | None] = {},
 ) -> tuple[pa.Table, NDArray[np.int64], int]:
-    """The wanted columns, the row number of each of their rows, and how many rows were read."""
+    """The wanted columns, the row number of each of their rows, and how many rows were read.
+
+    Columns whose decimal mark is known by now come as numbers, unless a cell needs a closer look.
+    """
+    mark = "," if "," in marks.values() else "."
+    floats = {title: pa.float64() for title in marks if marks[title] == mark}
     odd: list[Any] = []
 
     def note(row: Any) -> str:
@@ -151,7 +162,9 @@ def _parse(
                 invalid_row_handler=None if quick else note,
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted or titles, pa.string()),
+                column_types=dict.fromkeys(wanted or titles, pa.string())
+                | (floats if quick else {}),
+                decimal_point=mark,
                 include_columns=wanted,
                 check_utf8=False,
                 null_values=[""],

@@ -19,7 +19,7 @@ class NumberColumn:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._mark: str | None = None
+        self.mark: str | None = None
 
     def read(
         self, cells: pa.Array, rows: NDArray[np.int64]
@@ -29,11 +29,11 @@ class NumberColumn:
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             return without_nulls(cells.cast(pa.float64(), safe=False))
         text = cells.cast(pa.string())
-        plain = _swap_marks(text) if self._mark == "," else text
         # Arrow is slow to refuse a whole column, so try a little of it first.
-        if _parse(plain[:16]) is not None and (numbers := _parse(plain)) is not None:
-            if self._mark is None and pc.any(pc.match_substring(text, ".")).as_py():
-                self._mark = "."
+        looks_plain = self.mark != "," and _parse(text[:16]) is not None
+        if looks_plain and (numbers := _parse(text)) is not None:
+            if self.mark is None and pc.any(pc.match_substring(text, ".")).as_py():
+                self.mark = "."
             return without_nulls(numbers)
         return self._read_untidy(text, rows)
 
@@ -60,15 +60,15 @@ class NumberColumn:
         self, text: pa.Array, rows: NDArray[np.int64], commas: NDArray[np.bool_]
     ) -> None:
         points = as_numpy(pc.match_substring(text, "."))
-        if self._mark is None and (points | commas).any():
+        if self.mark is None and (points | commas).any():
             first = int((points | commas).argmax())
-            self._mark = "." if points[first] else ","
+            self.mark = "." if points[first] else ","
             if commas[first] and commas.sum() == _count(text, _MAYBE_THOUSANDS):
                 reason = "may have a decimal comma or a thousands separator"
                 raise self._error(text, rows, first, f"{reason}: write it as 1.234 or 1234")
-        strays = commas if self._mark == "." else points
+        strays = commas if self.mark == "." else points
         if strays.any():
-            reason = f"follows numbers with {self._mark!r} as the decimal mark: use one mark, "
+            reason = f"follows numbers with {self.mark!r} as the decimal mark: use one mark, "
             raise self._error(
                 text, rows, int(strays.argmax()), reason + "and no thousands separator"
             )
@@ -86,13 +86,6 @@ class NumberColumn:
 
     def _error(self, text: pa.Array, rows: NDArray[np.int64], at: int, reason: str) -> InputError:
         return InputError(f"{quote(text[at].as_py())} {reason}", int(rows[at]), self._name)
-
-
-def _swap_marks(text: pa.Array) -> pa.Array:
-    """Commas as points and points as commas, many times faster than replacing cell by cell."""
-    *layout, data = text.buffers()
-    swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",.", b".,")))
-    return pa.Array.from_buffers(text.type, len(text), [*layout, swapped], offset=text.offset)
 
 
 def _count(text: pa.Array, pattern: str) -> int:

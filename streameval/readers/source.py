@@ -33,7 +33,7 @@ class Source:
         self.digest = hashlib.sha256() if identify else None
         self._stream: io.BufferedReader | IGzipFile = self._file
         self._reader: threading.Thread | None = None
-        self._pieces: queue.Queue[bytes | Exception | None] = queue.Queue(2 if self.size else 64)
+        self._pieces: queue.Queue[bytes | Exception | None] = queue.Queue(2 if self.size else 16)
         self._stopped = False
 
     def magic(self) -> bytes:

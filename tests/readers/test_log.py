@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import math
 import random
 from decimal import Decimal
 
@@ -182,6 +183,28 @@ def test_two_spellings_of_one_column_are_refused(read, contents):
 
 def test_columns_may_differ_in_case_alone(read):
     assert read("label,score,LABEL\n1,0.5,2\n", ["score", "LABEL"]) == ([(1, 0.5)], 0)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_cells_mean_the_same_once_the_decimal_mark_is_known(read, mark):
+    def below_many(cell):
+        return read("label;score\n" + f"0;0{mark}5\n" * 20 + f"1;{cell}\n")
+
+    numbers = {
+        " 0.25 ": 0.25,
+        '"+.5"': 0.5,
+        "1e-3": 0.001,
+        "2": 2,
+        "\xa03.5": 3.5,
+        "-inf": -math.inf,
+    }
+    for cell, value in numbers.items():
+        assert below_many(cell.replace(".", mark))[0][-1] == (1, value)
+    for blank in "", " ", '""':
+        assert below_many(blank) == ([(0, 0.5)] * 20, 1)
+    for bad in "1,5" if mark == "." else "1.5", "NA", "0x10", "true":
+        with pytest.raises(InputError, match="row 22, column 'score'"):
+            below_many(bad)
 
 
 def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
