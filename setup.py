@@ -19,8 +19,8 @@ DIRECTIVES = {
     "initializedcheck": False,
     "wraparound": False,
 }
-# A float's bits are read through an alias, and sums must round alike on every processor.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fno-strict-aliasing", "-ffp-contract=off"]
+# Sums must round alike on every processor.
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-Wno-maybe-uninitialized"]
 
 
 class AllOrNothing(build_ext):

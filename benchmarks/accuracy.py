@@ -86,10 +86,7 @@ def errors(ev, exact, arrangement):
 
 def has_crowded_bin(labels, scores):
     """Whether the table has a bin with over 0.4% of a class, and 64 samples of it."""
-    from streameval.accumulators.histogram.compaction import fit
-
-    bins = evaluated(labels, scores)._bins
-    return len(fit(bins.rows().sorted(), bins, bins.max_bins, bins.levels[0]).crowded.keys) > 0
+    return bool(evaluated(labels, scores)._bins.settled().crowded)
 
 
 def peer_errors(labels, scores, auc):

@@ -6,8 +6,13 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from streameval.accumulators.kernel.codes import number_items, number_texts, number_words
-from streameval.accumulators.kernel.tally import MAX_WEIGHT
+from streameval.accumulators.kernel.codes import (
+    has_every_code,
+    number_items,
+    number_texts,
+    number_words,
+)
+from streameval.accumulators.kernel.inputs import MAX_WEIGHT
 from streameval.accumulators.values import as_weight
 from streameval.metrics.scores import Ints
 
@@ -132,7 +137,7 @@ def is_encoded(values: Any) -> bool:
 
 
 def encode(values: Any, argument: str) -> tuple[Ints, list[Any]]:
-    """Each row's place in a list of the distinct values, which is in order of first appearance."""
+    """Each row's place in a list of the distinct values. The places may be `values` itself."""
     if type(values) is list:
         with suppress(TypeError):  # Rows may be lists of one value.
             return number_items(values)
@@ -142,7 +147,12 @@ def encode(values: Any, argument: str) -> tuple[Ints, list[Any]]:
     column = as_column(values, argument)
     if column.dtype.kind in "biufM" and column.itemsize <= 8:
         words = column.view(f"u{column.itemsize}").astype(np.uint64, copy=False)
-        codes, firsts = number_words((words if words.flags.aligned else words.copy()).data)
+        words = words if words.flags.aligned else words.copy()
+        if column.dtype == np.int64 and len(words) > 1000:  # Classes are often 0, 1, 2 and so on.
+            count = int(words.max()) + 1
+            if count <= len(words) and has_every_code(words.data, count):
+                return words.view(np.int64), list(range(count))
+        codes, firsts = number_words(words.data)
         found = column[firsts]
         # `tolist` would turn times in nanoseconds into ints.
         return codes, list(found) if column.dtype.kind == "M" else found.tolist()
@@ -178,11 +188,11 @@ def _recode(values: Any) -> tuple[np.ndarray, list[Any]]:
 
 def checked(codes: Ints, distinct: list[Any], argument: str, check: Callable[[Any], T]) -> list[T]:
     """Each distinct value as `check` returns it, or an error for the first row with a bad one."""
-    passed: list[T] = []
     try:
-        for value in distinct:
-            passed.append(check(value))
-    except (TypeError, ValueError) as error:
-        row = np.argwhere(codes == len(passed))[0, 0]
-        raise RowError(int(row), argument, str(error)) from None
-    return passed
+        return list(map(check, distinct))
+    except (TypeError, ValueError):
+        found, firsts = np.unique(codes, return_index=True)
+        for first, code in sorted(zip(firsts.tolist(), found.tolist(), strict=True)):
+            if code >= 0:
+                check_row(check, distinct[code], np.unravel_index(first, codes.shape)[0], argument)
+        raise

@@ -7,7 +7,7 @@ import reprlib
 from decimal import Decimal
 from typing import Any
 
-from streameval.accumulators.kernel.tally import MAX_WEIGHT
+from streameval.accumulators.kernel.inputs import MAX_WEIGHT
 
 Label = int | str
 

@@ -1,1 +1,3 @@
+cdef object _ARRAY
+
 cpdef object ratio(object part, object whole)

@@ -5,16 +5,19 @@ import math
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
+import numpy as np
+
 from streameval.metrics.scores import Floats
 
 Count = TypeVar("Count", float, Floats)
 
+_ARRAY = np.ndarray
+
 
 def ratio(part: Count, whole: Count) -> Count:
-    try:
-        return part / whole
-    except ZeroDivisionError:  # Arrays give NaN by themselves.
+    if type(whole) is not _ARRAY and not whole:  # Arrays give NaN by themselves.
         return part * math.nan
+    return part / whole
 
 
 class CountMetrics(Generic[Count]):

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from streameval.metrics.counts import ratio
-from streameval.metrics.ranking import outranked
-from streameval.metrics.scores import ScoreTable, mean, shares
+from streameval.metrics.scores import Floats, ScoreTable, mean, shares
 
 # The cells, of TN, FP, FN and TP, that count for each rate and against it.
 _RATES = {
@@ -118,8 +117,8 @@ def delong(auc: float, table: ScoreTable, squares: Sequence[float]) -> Estimate:
     positives = ratio(positive * positive, squares[2] + squares[3])
     if not (negatives > 1 + 1e-9 and positives > 1 + 1e-9):
         return AucEstimate(auc, math.nan, math.nan, math.nan)
-    beaten = outranked(shares(table.negatives, negative))
-    beaten_by = 1 - outranked(shares(table.positives, positive))
+    beaten = _outranked(shares(table.negatives, negative))
+    beaten_by = 1 - _outranked(shares(table.positives, positive))
     variance = its_variance = 0.0
     sides = (beaten, table.positives, positives), (beaten_by, table.negatives, negatives)
     for placements, weights, samples in sides:
@@ -128,3 +127,9 @@ def delong(auc: float, table: ScoreTable, squares: Sequence[float]) -> Estimate:
         variance += spread / (samples - 1)
         its_variance += mean((gaps - spread) ** 2, weights) / samples**3
     return AucEstimate(auc, min(negatives, positives), variance, ratio(its_variance, variance**2))
+
+
+def _outranked(weights: Floats) -> Floats:
+    """For each row, the weight in the rows before it and half of its own."""
+    upto: Floats = weights.cumsum()
+    return upto - weights / 2

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from streameval.metrics.scores import Floats, ScoreTable, mean, rescaled, shares
+from streameval.metrics.areas import mean_precision, share_won
+from streameval.metrics.scores import Floats, ScoreTable, rescaled, shares
 
 
 def roc_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
@@ -12,16 +13,8 @@ def roc_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
     return shares(fp, fp[-1]), shares(tp, tp[-1]), thresholds
 
 
-def outranked(weights: Floats) -> Floats:
-    """For each row, the weight in the rows before it and half of its own."""
-    upto: Floats = weights.cumsum()
-    return upto - weights / 2
-
-
 def roc_auc(table: ScoreTable) -> float:
-    negatives, positives = rescaled(table.negatives), rescaled(table.positives)
-    pairs = negatives.sum() * positives.sum()
-    return min(float((positives * outranked(negatives)).sum() / pairs), 1.0) if pairs else math.nan
+    return share_won(rescaled(table.negatives).data, rescaled(table.positives).data)
 
 
 def partial_auc(table: ScoreTable, max_fpr: float) -> float:
@@ -45,7 +38,8 @@ def precision_recall_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
 
 
 def average_precision(table: ScoreTable) -> float:
-    return mean(precision_recall_curve(table)[0][:-1], table.positives)
+    fp, tp, _ = table.flagged()
+    return mean_precision(fp.data, tp.data, len(tp))
 
 
 def ks(table: ScoreTable) -> float:

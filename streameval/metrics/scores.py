@@ -32,7 +32,8 @@ class ScoreTable:
 
     def flagged(self) -> tuple[Floats, Floats, Floats]:
         """``(fp, tp, thresholds)`` as the threshold falls, starting with nothing flagged."""
-        fp, tp, thresholds = (np.zeros(len(self.scores) + 1) for _ in range(3))
+        size = len(self.scores) + 1
+        fp, tp, thresholds = np.zeros(size), np.zeros(size), np.empty(size)
         self.negatives[::-1].cumsum(out=fp[1:])
         self.positives[::-1].cumsum(out=tp[1:])
         thresholds[0], thresholds[1:] = np.inf, self.thresholds[::-1]

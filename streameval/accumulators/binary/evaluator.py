@@ -16,10 +16,10 @@ from streameval.accumulators.columns import (
     raise_earliest,
     weight_column,
 )
-from streameval.accumulators.histogram.compaction import MAX_DROPPED
 from streameval.accumulators.histogram.packing import pack_table, unpack_table
 from streameval.accumulators.histogram.rows import UNLIMITED, Histogram
 from streameval.accumulators.histogram.table import scores_of
+from streameval.accumulators.kernel.rounding import MAX_DROPPED
 from streameval.accumulators.values import Label, as_label, as_number, as_weight
 
 
@@ -86,9 +86,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         """Know the negative label for just as long as a sample has it."""
         samples = self._samples
         self._negative = negative if samples[0] or samples[1] else None
-        self._sides = {self._positive: 1}
-        if self._negative is not None:
-            self._sides[self._negative] = 0
+        self._know(self._negative)
 
     def _update_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         labels = self._labels()
@@ -142,7 +140,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
     def _recount_cells(self) -> None:
         """Rebuild the confusion weights from exact scores, after subtraction lost their digits."""
         with self._guard:
-            rows = self._bins.rows()
+            rows = self._bins.settled().table
             flagged = scores_of(rows.keys) >= self._cut
             samples, weights = rows.mass[:2], rows.mass[2:]
             squares = weights * weights / np.maximum(samples, 1)
@@ -202,7 +200,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
 
     def _pack(self) -> tuple[dict[str, Any], list[bytes]]:
         with self._guard:
-            dropped, table = self._bins.table()
+            dropped, table, *_ = self._bins.settled()
             header = {"settings": self._settings(), "negative": self._negative, "dropped": dropped}
             header |= self._counts()
         return header, [pack_table(table)]

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from streameval.accumulators import printing
 from streameval.accumulators.binary.summary import summarize
-from streameval.accumulators.histogram.overlap import auc_bounds, find_nests, spread
-from streameval.accumulators.kernel.tally import Tally
+from streameval.accumulators.histogram.overlap import NO_NESTS, auc_bounds, find_nests, spread
+from streameval.accumulators.kernel.pairs import Pairs, PairTree
+from streameval.accumulators.kernel.ranks import Ranks
+from streameval.accumulators.kernel.running import RunningTally
+from streameval.accumulators.kernel.ties import TiedRanks
 from streameval.accumulators.values import as_number
 from streameval.metrics import intervals, probability, ranking, thresholds
 from streameval.metrics.counts import Confusion, CountMetrics
@@ -22,7 +25,7 @@ class Reading(NamedTuple):
     has_nests: bool
 
 
-class BinaryReads(Tally, CountMetrics[float]):
+class BinaryReads(RunningTally, CountMetrics[float]):
     """An undefined metric is NaN; `summary` says why."""
 
     __slots__ = ("_reading",)
@@ -32,8 +35,8 @@ class BinaryReads(Tally, CountMetrics[float]):
         with self._guard:
             last = self._reading
             if last is None or last.changes != self._changes or (with_bounds and not last.bounds):
-                _, table = self._bins.table()
-                nests = find_nests(table)
+                _, table, crowded, _ = self._bins.settled()
+                nests = find_nests(table) if crowded else NO_NESTS
                 bounds = auc_bounds(table, nests) if with_bounds else None
                 last = Reading(self._changes, spread(table, nests), bounds, len(nests.at) > 0)
                 self._reading = last
@@ -72,20 +75,23 @@ class BinaryReads(Tally, CountMetrics[float]):
         """``(fpr, tpr, thresholds)`` from (0, 0) to (1, 1), with a point for every score held."""
         return ranking.roc_curve(self.score_table())
 
-    def _guarded_auc(self, max_fpr: float | None) -> float:
-        if max_fpr is not None:
-            return ranking.partial_auc(self.score_table(), max_fpr)
-        with self._guard:
-            tn, fp, fn, tp = self._samples
-            if not (tn + fp and fn + tp):
-                return math.nan
-            often = self._note_read()
-            # The two ways agree to the last bit unless a bin is spread, so then only one is used.
-            if often or self._read().has_nests:
-                share = self._counted_share(often)
-                if share == share:
-                    return share
-            return ranking.roc_auc(self.score_table())
+    def _has_nests(self) -> bool:
+        return self._read().has_nests
+
+    def _table_auc(self, max_fpr: float | None) -> float:
+        table = self.score_table()
+        return ranking.roc_auc(table) if max_fpr is None else ranking.partial_auc(table, max_fpr)
+
+    def _new_pairs(self) -> Pairs:
+        """The quickest running count that gives what a fresh read would."""
+        if self._bins.exact:
+            return Ranks(self._bins)
+        if not self._bins.levels[1]:
+            ranks = self._pairs if type(self._pairs) is Ranks else None
+            tied = TiedRanks(self._bins, self._bins.headroom(), ranks)
+            if not tied.is_spent():
+                return tied
+        return PairTree(self._bins)
 
     def roc_auc_bounds(self) -> tuple[float, float]:
         """Limits that always contain the AUC of the unrounded scores. See also `interval`."""
@@ -97,8 +103,7 @@ class BinaryReads(Tally, CountMetrics[float]):
         """``(precision, recall, thresholds)`` by rising threshold, ending at a recall of 0."""
         return ranking.precision_recall_curve(self.score_table())
 
-    def average_precision(self) -> float:
-        """The mean precision at the thresholds of the positives, with no interpolation."""
+    def _table_precision(self) -> float:
         return ranking.average_precision(self.score_table())
 
     def ks(self) -> float:

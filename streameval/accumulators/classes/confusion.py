@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-from streameval.accumulators.classes.labels import ClassLabels, as_floats, label_column, views
+from streameval.accumulators.classes.labels import ClassLabels, label_column
 from streameval.accumulators.classes.state import Batch, ClassState, pack_contents, unpack_contents
 from streameval.accumulators.columns import (
     RowError,
-    as_array,
     check_lengths,
     raise_earliest,
     weight_column,
 )
+from streameval.accumulators.kernel.inputs import as_floats, views
 from streameval.accumulators.values import Label, as_weight, unwrapped
 from streameval.metrics.counts import Confusion
 
@@ -52,16 +52,6 @@ class ConfusionMatrix(ClassState):
             self._tidy()
             self._admit_all((label, prediction))
             self._add_one(label, prediction, weight)
-
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
-        """Count a batch given as lists, NumPy, pandas, Polars or Arrow arrays, or tensors.
-
-        The result is that of calling `update` on each row. If a row is bad, none is counted.
-        """
-        if hasattr(y_true, "requires_grad") and hasattr(y_pred, "requires_grad"):
-            y_true, y_pred = as_array(y_true), as_array(y_pred)
-        if not (w is None and self._try_small_batch(y_true, y_pred)):
-            super().update_many(y_true, y_pred, w)
 
     def _check_batch(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
         labels = ClassLabels(self._places)

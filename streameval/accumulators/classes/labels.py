@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from streameval.accumulators.columns import checked, encode
 from streameval.accumulators.values import Label, as_label
-from streameval.metrics.scores import Floats, Ints
+from streameval.metrics.scores import Ints
 
 MAX_CLASSES = 25_000
 
@@ -59,13 +57,3 @@ def label_column(
     """Codes in a table of one column, and the label that each stands for."""
     codes, distinct = encode(values, argument)
     return codes[:, None], checked(codes, distinct, argument, check)
-
-
-def as_floats(column: np.ndarray | None) -> Floats | None:
-    """A checked column as the kernel takes it."""
-    return None if column is None else np.require(column, np.float64, "A")
-
-
-def views(*columns: np.ndarray | None) -> list[memoryview | None]:
-    """Arrays for the kernel. Uncompiled, it must get Python's numbers from them, not NumPy's."""
-    return [None if column is None else column.data for column in columns]

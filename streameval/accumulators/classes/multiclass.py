@@ -9,14 +9,7 @@ import numpy as np
 
 from streameval.accumulators.base import from_bytes
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.classes.labels import (
-    ClassLabels,
-    as_floats,
-    check_count,
-    label_column,
-    listed,
-    views,
-)
+from streameval.accumulators.classes.labels import ClassLabels, check_count, label_column, listed
 from streameval.accumulators.classes.multiclass_reads import MulticlassReads
 from streameval.accumulators.classes.scores import check_has_column, score_dict, score_table
 from streameval.accumulators.classes.state import (
@@ -34,10 +27,11 @@ from streameval.accumulators.columns import (
     raise_earliest,
     weight_column,
 )
+from streameval.accumulators.kernel.inputs import as_floats, views
 from streameval.accumulators.values import Label, as_weight
 
 FULL_SIZE_CLASSES = 256  # Each doubling of the classes past this halves the bins of each.
-_CHUNK_CELLS = 1 << 20  # Scores converted to float64 at a time.
+_CHUNK_CELLS = 1 << 19  # Scores converted to float64 at a time.
 
 
 class MulticlassEvaluator(MulticlassReads, ClassState):

@@ -15,9 +15,11 @@ from typing import Any, Self
 import numpy as np
 
 from streameval.accumulators.base import Accumulator
-from streameval.accumulators.classes.labels import MAX_CLASSES, ClassLabels, check_count, views
+from streameval.accumulators.classes.labels import MAX_CLASSES, ClassLabels, check_count
 from streameval.accumulators.classes.reads import ClassReads
+from streameval.accumulators.columns import as_array
 from streameval.accumulators.histogram.packing import pack_varints, unpack_varints
+from streameval.accumulators.kernel.inputs import views
 from streameval.accumulators.values import Label
 from streameval.metrics.scores import Floats, Ints
 
@@ -96,9 +98,12 @@ class ClassState(ClassReads, Accumulator):
 
         The result is that of calling `update` on each row. If a row is bad, none is counted.
         """
+        if hasattr(y_true, "requires_grad") and hasattr(y_pred, "requires_grad"):
+            y_true, y_pred = as_array(y_true), as_array(y_pred)
         with self._guard:
-            labels, columns = self._check_batch(y_true, y_pred, w)
-            self._add_batch(labels, *columns)
+            if not (w is None and self._try_small_batch(y_true, y_pred)):
+                labels, columns = self._check_batch(y_true, y_pred, w)
+                self._add_batch(labels, *columns)
 
     def _contents(self) -> dict[str, Any]:
         """A copy of the samples, for `_take`. The caller holds the guard."""

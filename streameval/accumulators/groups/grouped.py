@@ -10,7 +10,6 @@ import numpy as np
 from streameval.accumulators.base import Accumulator, from_bytes
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.classes.confusion import ConfusionMatrix
-from streameval.accumulators.classes.labels import as_floats, views
 from streameval.accumulators.classes.multiclass import MulticlassEvaluator
 from streameval.accumulators.columns import RowError, check_lengths, raise_earliest
 from streameval.accumulators.groups.keys import (
@@ -24,6 +23,7 @@ from streameval.accumulators.groups.keys import (
 )
 from streameval.accumulators.groups.reads import E, GroupReads
 from streameval.accumulators.kernel.codes import sort_by_code
+from streameval.accumulators.kernel.inputs import as_floats, views
 from streameval.accumulators.values import as_weight
 
 _FEW_EACH = 64  # With fewer rows for each key, a batch is not worth sorting.

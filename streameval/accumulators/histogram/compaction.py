@@ -1,89 +1,50 @@
-"""Rounding a table until it fits, while keeping what is inside crowded bins."""
+"""Rounding a histogram's rows until they fit, while keeping what is inside crowded bins."""
 
-from bisect import bisect_left
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from streameval.accumulators.histogram.table import Table, concatenate
-from streameval.accumulators.kernel.bins import MIN_CROWD, Bins
-
-MAX_DROPPED = 51  # One more and a bin would straddle a power of two.
+from streameval.accumulators.histogram.table import Table
+from streameval.accumulators.kernel.bins import Bins
+from streameval.metrics.scores import Ints
 
 
 class Level(NamedTuple):
     """One round of compaction."""
 
     dropped: int
-    settled: Table  # Bins that are not crowded, and entries that rounding leaves alone.
-    crowded: Table  # The crowded bins themselves.
-    inside: Table  # The entries in crowded bins, as they were.
+    table: Table
+    crowded: list[tuple[int, int]]  # The key and half of each crowded bin.
+    inside: Ints  # The rows split off from those bins, in order.
 
 
-def fit(table: Table, bins: Bins, budget: int, at_least: int) -> Level:
-    """Round by the fewest bits that leave `budget` entries, apart from those in crowded bins."""
+def fit(bins: Bins, rows: Ints, budget: int, at_least: int, *, split: bool = False) -> Level:
+    """Round sorted `rows` by the fewest bits that leave `budget` bins.
 
-    def fits(dropped: int) -> bool:
-        return bins.count_rounded(table.keys.data, table.halves.data, dropped) <= budget
-
+    Rows inside crowded bins are in the table as they were; or, if `split`, they overwrite `rows`.
+    """
     dropped = at_least
-    if len(table.keys) > budget:
-        # A table that has been rounded before seldom needs more than one bit more.
-        near = range(at_least, min(at_least + 2, MAX_DROPPED) if at_least else 0)
-        dropped = next((bits for bits in near if fits(bits)), 0) or bisect_left(
-            range(MAX_DROPPED), True, lo=at_least, key=fits
-        )
-    keys, halves = table.keys.copy(), table.halves.copy()
-    bins.round_entries(keys.data, halves.data, dropped)
-    first = np.ones(len(keys), bool)
-    first[1:] = (keys[1:] != keys[:-1]) | (halves[1:] != halves[:-1])
-    starts = first.nonzero()[0]
-    group = first.astype(np.intp).cumsum() - 1
-    mass = np.empty((4, len(starts)))
-    for sums, row in zip(mass, table.mass, strict=True):
-        sums[:] = np.bincount(group, row)
-    merged = Table(keys[starts], halves[starts], mass)
-
-    limit = bins.crowd_share * np.array(bins.totals)[:, None]
-    heavy = (mass[:2] >= MIN_CROWD) & (mass[2:] > limit)
-    crowded = (heavy[0] | heavy[1]) & (merged.halves != 0)
-    if not crowded.any():
-        nothing = merged.take(starts[:0])
-        return Level(dropped, merged, nothing, nothing)
-    return Level(
-        dropped, merged.where(~crowded), merged.where(crowded), table.where(crowded[group])
-    )
+    if len(rows) > budget:
+        dropped = bins.fewest_dropped(rows.data, budget, at_least)
+    entries, mass = np.empty((2, len(rows)), np.int64), np.zeros((4, len(rows)))
+    count, moved, crowded = bins.round_rows(rows.data, dropped, split, entries.data, mass.data)
+    table = Table(entries[0, :count], entries[1, :count], mass[:, :count])
+    return Level(dropped, table, crowded, rows[:moved])
 
 
-def settle(table: Table, bins: Bins) -> tuple[int, Table]:
-    """The dropped bits and the table that a read sees.
+def compact(bins: Bins, rows: Ints) -> Iterator[Level]:
+    """Fit the rows; then fit what is inside their crowded bins into a quarter as much, and so on.
 
-    Outside crowded bins it depends only on the samples, not on their order or on past compactions.
+    Each level has few crowded bins beside its budget, so the next one drops fewer bits. The tables
+    together hold every sample.
     """
-    level = fit(table, bins, bins.max_bins, bins.levels[0])
-    if not len(level.inside.keys):
-        return level.dropped, level.settled
-    return level.dropped, concatenate([level.settled, level.inside]).sorted()
-
-
-def compact(table: Table, bins: Bins) -> list[Level]:
-    """Fit the table; then fit what is inside its crowded bins into a quarter as much, and so on.
-
-    Each level has few crowded bins beside its budget, so the next one drops fewer bits. The last
-    level's `inside` is empty, and the `settled` tables together hold every sample.
-    """
-    levels = [fit(table, bins, bins.max_bins, bins.levels[0])]
+    level = fit(bins, rows, bins.max_bins, bins.levels[0], split=True)
     budget = bins.max_bins // 4
-    while len(levels[-1].inside.keys):
-        level = levels[-1]
-        # What a bin held before it became crowded cannot be told apart any more.
-        coarse = np.isin(level.inside.keys, level.crowded.keys) & (level.inside.halves != 0)
-        levels[-1] = level._replace(
-            settled=concatenate([level.settled, level.inside.where(coarse)])
-        )
-        inner = level.inside.where(~coarse)
+    for before in bins.levels[1:]:
+        yield level
+        if not len(level.inside):
+            return
         # Entries rounded before would now fit with fewer bits dropped, but new ones would not.
-        before = bins.levels[len(levels)]
-        settled = before < level.dropped and len(inner.keys) > budget // 4
-        levels.append(fit(inner, bins, budget, before if settled else 0))
-    return levels
+        settled = before < level.dropped and len(level.inside) > budget // 4
+        level = fit(bins, level.inside, budget, before if settled else 0, split=True)

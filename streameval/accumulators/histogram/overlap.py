@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.accumulators.histogram.table import Table, scores_of
-from streameval.accumulators.kernel.bins import MIN_CROWD
+from streameval.accumulators.kernel.rounding import MIN_CROWD
 from streameval.metrics.scores import Floats, Ints, ScoreTable, rescaled
 
 
@@ -16,6 +16,9 @@ class Nests(NamedTuple):
     at: Ints
     start: Ints
     stop: Ints
+
+
+NO_NESTS = Nests(*np.empty((3, 0), np.int64))
 
 
 def find_nests(table: Table) -> Nests:
@@ -42,8 +45,9 @@ def spread(table: Table, nests: Nests) -> ScoreTable:
             _spread_apart(table, weights, Nests(*(column[sizes == size] for column in nests)))
         kept = (weights[0] + weights[1] > 0).nonzero()[0]
         keys, halves, weights = keys[kept], halves[kept], weights.take(kept, axis=1)
-    lowest = keys - np.maximum(halves - 1, 0)
-    return ScoreTable(scores_of(keys), scores_of(lowest), weights[0], weights[1])
+    scores = scores_of(keys)
+    lowest = scores_of(keys - np.maximum(halves - 1, 0)) if np.count_nonzero(halves) else scores
+    return ScoreTable(scores, lowest, weights[0], weights[1])
 
 
 def _spread_apart(table: Table, weights: Floats, nests: Nests) -> None:

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from streameval.accumulators.kernel cimport tally
+from streameval.accumulators.kernel cimport inputs
 from streameval.accumulators.kernel.cells cimport Cells
 from streameval.accumulators.kernel.guard cimport Guard
 from streameval.metrics.classes cimport ClassCounts
@@ -44,11 +44,14 @@ cdef class ClassTally:
 
     cdef bint _has_room(self) noexcept
 
-    @cython.locals(size=Py_ssize_t, index=Py_ssize_t, places=int64_t[::1])
+    @cython.locals(
+        trues=int64_t[:, ::1], predictions=int64_t[:, ::1], places=int64_t[::1],
+        side=Py_ssize_t, index=Py_ssize_t,
+    )
     cpdef bint _try_small_batch(self, object y_true, object y_pred) except -1
 
-    @cython.locals(index=Py_ssize_t, numbers=Number[:])
-    cdef inline bint _look_up(self, object column, int64_t[::1] places) except -1
+    @cython.locals(index=Py_ssize_t, places=int64_t[:, ::1], numbers=Number[:])
+    cdef int64_t[:, ::1] _look_up(self, object column)
 
     @cython.locals(weight=double, true=int64_t, predicted=int64_t)
     cdef bint _try_revert(self, object y_true, object y_pred, object w) except -1

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel import guard, tally
+from streameval.accumulators.kernel import guard, inputs
 from streameval.accumulators.kernel.cells import Cells
 from streameval.accumulators.kernel.guard import Guard
 from streameval.metrics.classes import ClassCounts
 
 _COMPILED = guard.COMPILED
-_MAX_WEIGHT = tally.MAX_WEIGHT
+_MAX_WEIGHT = inputs.MAX_WEIGHT
 _ARRAY = np.ndarray
 _INT64 = np.dtype(np.int64)
 _FEW = 4096
@@ -78,11 +78,11 @@ class ClassTally:
             place = self._places.get(label, 0)
         except TypeError:
             return 0
-        return self._place_of(label.item()) if not place and tally._is_lone_tensor(label) else place
+        return self._place_of(label.item()) if not place and inputs.is_lone_tensor(label) else place
 
     def _weight_of(self, w: Any) -> float:
         """The weight, or 0 for anything not yet checked."""
-        weight: float = w if type(w) is float else tally._number(w)
+        weight: float = w if type(w) is float else inputs.number(w)
         return weight if 0 < weight <= _MAX_WEIGHT else 0.0
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
@@ -118,32 +118,39 @@ class ClassTally:
         return not self._guard.busy and self._cells.has_room()
 
     def _try_small_batch(self, y_true: Any, y_pred: Any) -> bool:
-        """Count a few rows of known classes, without the fixed cost of checking them with NumPy."""
-        if not (_is_small(y_true) and _is_small(y_pred) and len(y_true) == len(y_pred)):
+        """Count a few rows of known classes, without the fixed cost of checking them with NumPy.
+
+        The caller holds the guard.
+        """
+        trues, predictions = self._look_up(y_true), self._look_up(y_pred)
+        if trues is None or predictions is None or len(trues) != len(predictions):
             return False
-        size = len(y_true)
-        with self._guard:
-            places: Any = np.empty(2 * size, np.int64).data
-            if not (self._look_up(y_true, places[:size]) and self._look_up(y_pred, places[size:])):
-                return False
-            for index in range(size):
-                self._cells.add(places[index], places[size + index], 1.0, 1.0, 1.0)
+        side = len(self._places) + 1
+        if 4 * side * side < len(trues):
+            places: Any = np.arange(side).data
+            self._cells.add_matrix(places, places, _count_pairs(trues, predictions, side, side))
+            return True
+        for index in range(len(trues)):
+            self._cells.add(trues[index, 0], predictions[index, 0], 1.0, 1.0, 1.0)
         return True
 
-    def _look_up(self, column: Any, places: Any) -> bool:
-        """Fill in the place of each label, or say that one has none."""
+    def _look_up(self, column: Any) -> Any:
+        """The place of each label in a short column, or None if one has none."""
+        if not _is_small(column):
+            return None
+        places: Any = np.empty((len(column), 1), np.int64).data
         if type(column) is list:
             for index in range(len(places)):
-                places[index] = self._place_of(column[index])
-                if not places[index]:
-                    return False
-            return True
+                places[index, 0] = self._place_of(column[index])
+                if not places[index, 0]:
+                    return None
+            return places
         numbers: Any = column.data
         for index in range(len(places)):
-            places[index] = self._place_of_number(numbers[index])
-            if not places[index]:
-                return False
-        return True
+            places[index, 0] = self._place_of_number(numbers[index])
+            if not places[index, 0]:
+                return None
+        return places
 
     def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         """Take out a sample, if it is a usual one and is there. The caller holds the guard."""

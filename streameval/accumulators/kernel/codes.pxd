@@ -1,7 +1,7 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from streameval.accumulators.kernel cimport tally
+from streameval.accumulators.kernel cimport inputs
 
 cdef uint64_t _GOLDEN, _WORD
 
@@ -10,6 +10,9 @@ cdef uint64_t _GOLDEN, _WORD
     bits=int64_t, row=Py_ssize_t, first=Py_ssize_t, slot=int64_t,
 )
 cpdef tuple number_words(const uint64_t[:] words)
+
+@cython.locals(seen=uint8_t[::1], row=Py_ssize_t)
+cpdef bint has_every_code(const uint64_t[:] words, int64_t count) except -1
 
 @cython.locals(slot=int64_t)
 cdef int64_t _slot(uint64_t[::1] slots, int64_t bits, uint64_t word) noexcept

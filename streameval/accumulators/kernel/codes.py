@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel import tally
+from streameval.accumulators.kernel import inputs
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _WORD = 0xFFFFFFFFFFFFFFFF
@@ -34,6 +34,18 @@ def number_words(words: Any) -> tuple[Any, list[int]]:
                 slots[slot] = words[first]
                 slots[slot + 1] = codes[first] + 1
     return result, firsts
+
+
+def has_every_code(words: Any, count: int) -> bool:
+    """Whether each number under `count` is among the words, all of which are under it."""
+    seen: Any = bytearray(count)
+    for row in range(len(words)):
+        if not seen[words[row]]:
+            seen[words[row]] = 1
+            count -= 1
+            if count == 0:
+                return True
+    return False
 
 
 def _slot(slots: Any, bits: int, word: int) -> int:
@@ -94,7 +106,7 @@ def number_dicts(rows: list[Any], width: int) -> tuple[Any, Any, list[Any]]:
         for key, value in items.items():
             if column < width:
                 codes[row, column] = _number(known, key)
-                values[row, column] = tally._number(value)
+                values[row, column] = inputs.number(value)
                 column += 1
     return tables[0], tables[1], list(known)
 

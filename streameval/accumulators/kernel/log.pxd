@@ -1,7 +1,6 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
-from streameval.accumulators.kernel cimport tally
 from streameval.accumulators.kernel.guard cimport Guard
 from streameval.accumulators.kernel.tally cimport Tally
 

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel import tally
-
 
 class Log:
     """Three columns: the truth, the prediction and the weight, which is never 0.
@@ -78,11 +76,9 @@ class ScoreLog(Log):
         self.weights = columns[2].data
 
     def append(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
-        score = self.judge._score_of(y_pred)
-        weight = tally._number(w)
-        side = self.judge._side_of(y_true)
+        side, score, weight = self.judge._usual(y_true, y_pred, w)
         # No Python runs below this line when compiled, so no other thread does.
-        if not (tally._is_usual(side, score, weight) and self.is_open(guarded)):
+        if side < 0 or not self.is_open(guarded):
             return False
         self.sides[self.end] = side
         self.scores[self.end] = score

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from streameval.accumulators.kernel.bins cimport Bins
 
 cdef int64_t _WIDTH, _MAGNITUDE
-cdef double _INF, _MIN_CROWD
+cdef double _NAN, _INF, _MIN_CROWD
 
 @cython.locals(reach=int64_t)
 cdef bint _covers(int64_t middle, int64_t key) noexcept
@@ -14,6 +14,8 @@ cdef class Pairs:
     cpdef bint is_spent(self) noexcept
     cdef double total(self, int64_t side) noexcept
     cdef double pairs_won(self) noexcept
+    cdef double average_precision(self) noexcept
+    cpdef reserve(self)
 
 cdef class PairTree(Pairs):
     cdef Bins bins
@@ -26,6 +28,8 @@ cdef class PairTree(Pairs):
     cdef uint8_t[::1] sizes
     cdef double[2] recheck
     cdef int64_t[64] splits
+
+    cpdef reserve(self)
 
     @cython.locals(index=int64_t)
     cdef inline void _build(self) noexcept
@@ -72,6 +76,9 @@ cdef class PairTree(Pairs):
         known=double, pairs=double, finer=double, weight=double, thin=bint,
     )
     cdef inline void _recompute_bin(self, int64_t node) noexcept
+
+    @cython.locals(under=double, own=double)
+    cdef inline double _finer(self, int64_t left, int64_t right, int64_t exact, int64_t side) noexcept
 
     cdef inline bint _is_outermost(self, int64_t node) noexcept
 

@@ -19,11 +19,13 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel.bins import MIN_CROWD, ROW_CELLS, Bins
+from streameval.accumulators.kernel.bins import Bins
+from streameval.accumulators.kernel.rounding import MIN_CROWD, ROW_CELLS
 
 _WIDTH = ROW_CELLS
 _MIN_CROWD = MIN_CROWD
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
+_NAN = float("nan")
 _INF = float("inf")
 
 
@@ -49,6 +51,13 @@ class Pairs:
     def pairs_won(self) -> float:
         return 0.0
 
+    def average_precision(self) -> float:
+        """NaN if this kind of count cannot tell."""
+        return _NAN
+
+    def reserve(self) -> None:
+        """Make room for as many rows as the `Bins` has room for."""
+
 
 class PairTree(Pairs):
     """Follows additions to the rows of `bins` for as long as they stay where they are."""
@@ -66,7 +75,6 @@ class PairTree(Pairs):
         self._build()
 
     def reserve(self) -> None:
-        """Make room for as many rows as `bins` has room for."""
         rows = self.bins.used + self.bins.room + 1
         spare = np.zeros(16 * rows + 8, np.int64)
         start = -spare.ctypes.data // 8 % 8  # A node then fills exactly one cache line.
@@ -132,7 +140,7 @@ class PairTree(Pairs):
     def _new_node(self, key: int) -> int:
         self.nodes += 1
         self.keys[8 * self.nodes + 3] = key
-        self.sizes[self.nodes] = self.bins.size_of(key)
+        self.sizes[self.nodes] = self.bins.joining_size(key, key)
         return 8 * self.nodes
 
     def _attach(self, child: int, parent: int) -> None:
@@ -235,11 +243,14 @@ class PairTree(Pairs):
         self._combine(node)
         left, right = self.links[2 * node + 11], self.links[2 * node + 12]
         exact, coarse = self.links[2 * node + 13], self.links[2 * node + 14]
+        if not (coarse or self._is_outermost(node)):
+            for side in range(2):
+                self.samples[2 * node + 8 + side] = self._finer(left, right, exact, side)
+            return
         known = self.sums[node] * self.sums[node + 1]
         thin = False  # As `overlap.spread` judges it.
         for side in range(2):
-            finer = self.samples[2 * left + 8 + side] + self.samples[2 * right + 8 + side]
-            finer += self.bins.floats[exact + 2 + side]
+            finer = self._finer(left, right, exact, side)
             weight = self.bins.floats[coarse + 4 + side]
             thin |= (finer < _MIN_CROWD) & (self.sums[node + side] <= weight)
             self.sums[node + side] += weight
@@ -249,6 +260,12 @@ class PairTree(Pairs):
             self.sums[node + 2] = 0.5 * pairs
         elif coarse:  # Spread like the finer entries, it wins the same share of pairs as they do.
             self.sums[node + 2] *= pairs / known
+
+    def _finer(self, left: int, right: int, exact: int, side: int) -> float:
+        """The samples inside a node's bin, apart from the bin's own."""
+        under: float = self.samples[2 * left + 8 + side] + self.samples[2 * right + 8 + side]
+        own: float = self.bins.floats[exact + 2 + side]
+        return under + own
 
     def _is_outermost(self, node: int) -> bool:
         return not self._in_bin(self.links[2 * node + 10])

@@ -3,8 +3,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from streameval.accumulators.kernel.bins cimport Bins
 from streameval.accumulators.kernel.pairs cimport Pairs
+from streameval.metrics.areas cimport mean_precision
 
-cdef int64_t _WIDTH, _UNUSED
+cdef double _NAN
+cdef int64_t _WIDTH, _SLOTS, _UNUSED
 
 cdef class Ranks(Pairs):
     cdef Bins bins
@@ -15,12 +17,13 @@ cdef class Ranks(Pairs):
     cdef double[2] peaks
     cdef double[32] steps
     cdef int64_t[::1] keys
-    cdef double[::1] sums
+    cdef double[::1] sums, fp, tp
     cdef int32_t[::1] children
 
     @cython.locals(index=int64_t, side=int64_t, samples=double, weight=double)
     cdef void _build(self) noexcept
 
+    cpdef reserve(self)
     cdef bint follow(self, int64_t row, int64_t side, double weight) noexcept
     cpdef bint is_spent(self) noexcept
     cdef inline bint _is_worn(self) noexcept
@@ -29,6 +32,12 @@ cdef class Ranks(Pairs):
     cdef double total(self, int64_t side) noexcept
 
     cdef double pairs_won(self) noexcept
+
+    @cython.locals(points=int64_t)
+    cdef double average_precision(self) noexcept
+
+    @cython.locals(slot=int64_t, its_fp=double, its_tp=double, before=double, after=double)
+    cdef inline int64_t _flag(self, int64_t node, int64_t height, double fp, double tp, int64_t points) noexcept
 
     @cython.locals(below=double)
     cdef bint _take(self, int64_t key, int64_t side, double samples, double weight) noexcept
@@ -68,8 +77,7 @@ cdef class RoundedRanks(Ranks):
     @cython.locals(row=int64_t, held=double)
     cdef bint _take(self, int64_t key, int64_t side, double samples, double weight) noexcept
 
-@cython.locals(counter=Bins)
 cdef Bins _counter(int64_t dropped, int64_t capacity)
 
-@cython.locals(row=int64_t)
+@cython.locals(row=int64_t, _=int64_t)
 cdef int64_t _count(Bins counter, int64_t key, int64_t side, double samples, double weight) noexcept

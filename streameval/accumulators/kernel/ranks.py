@@ -13,15 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel.bins import ROW_CELLS, Bins
+from streameval.accumulators.kernel.bins import Bins
 from streameval.accumulators.kernel.pairs import Pairs
+from streameval.accumulators.kernel.rounding import ROW_CELLS
+from streameval.metrics.areas import mean_precision
 
 _WIDTH = ROW_CELLS
+_NAN = float("nan")
+_SLOTS = 16  # As a literal it has loops unrolled, where they should be vectorised.
 _UNUSED = 0x7FFFFFFFFFFFFFFF
 
 
 class Ranks(Pairs):
-    """Follows the rows of `bins`, which must be exact, for as long as they stay where they are."""
+    """Follows the rows of `bins`, unrounded, for as long as they stay where they are."""
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
@@ -53,6 +57,8 @@ class Ranks(Pairs):
         self.keys: Any = cells.data
         self.sums: Any = cells.view(np.float64).data
         self.children: Any = children.data  # From a third of the node's offset; in units of nodes.
+        self.fp: Any = np.empty(self.bins.used + self.bins.room + 2).data
+        self.tp: Any = np.empty(len(self.fp)).data
 
     def follow(self, row: int, side: int, weight: float) -> bool:
         return self._take(self.bins.ints[row], side, 1 if weight > 0 else -1, weight)
@@ -72,6 +78,31 @@ class Ranks(Pairs):
 
     def pairs_won(self) -> float:
         return max(self.won, 0.0)
+
+    def average_precision(self) -> float:
+        if self.weighted:  # Taking sums from the totals would lose the digits of light samples.
+            return _NAN
+        self.fp[0] = self.tp[0] = 0.0
+        points = self._flag(self.root, self.height, self.total(0), self.total(1), 1)
+        return mean_precision(self.fp, self.tp, points)
+
+    def _flag(self, node: int, height: int, fp: float, tp: float, points: int) -> int:
+        """Put a point in `fp` and `tp` for each key with positives under a node, highest first.
+
+        The arguments are the weights from the node's lowest key up. It returns the points so far.
+        """
+        if height:
+            for slot in range(self._slot(node, _UNUSED - 1), -1, -1):
+                its_fp, its_tp = fp - self.sums[node + 16 + slot], tp - self.sums[node + 32 + slot]
+                points = self._flag(self._child(node, slot), height - 1, its_fp, its_tp, points)
+            return points
+        after = self.sums[node + 47]
+        for slot in range(14, -1, -1):
+            before = self.sums[node + 32 + slot]
+            self.fp[points], self.tp[points] = fp - self.sums[node + 16 + slot], tp - before
+            points += before < after  # A branch would be mispredicted.
+            after = before
+        return points
 
     def _take(self, key: int, side: int, samples: float, weight: float) -> bool:
         """Add `samples` samples, or take them out if that and `weight` are negative."""
@@ -122,15 +153,15 @@ class Ranks(Pairs):
         return bool(self.keys[node + 14] != _UNUSED)
 
     def _raise_after(self, sums: int, slot: int, weight: float) -> None:
-        for index in range(16):
+        for index in range(_SLOTS):
             self.sums[sums + index] += weight * self.steps[15 - slot + index]
 
     def _open(self, node: int, slot: int, key: int) -> None:
         """Put in a slot that holds no weight."""
         for index in range(15, slot, -1):
             self.keys[node + index] = self.keys[node + index - 1]
-            self.keys[node + 16 + index] = self.keys[node + 15 + index]
-            self.keys[node + 32 + index] = self.keys[node + 31 + index]
+            self.sums[node + 16 + index] = self.sums[node + 15 + index]
+            self.sums[node + 32 + index] = self.sums[node + 31 + index]
         self.keys[node + slot] = key
 
     def _new_node(self) -> int:
@@ -207,13 +238,11 @@ class RoundedRanks(Ranks):
 
 def _counter(dropped: int, capacity: int) -> Bins:
     """Its totals stay 0, so to it a bin is a crowd as soon as it has enough samples."""
-    counter = Bins(capacity, capacity)
-    counter.levels[0] = dropped
-    return counter
+    return Bins(capacity, capacity, [dropped])
 
 
 def _count(counter: Bins, key: int, side: int, samples: float, weight: float) -> int:
-    row = counter._row_for(key)
+    row, _ = counter._row_for(key)
     counter.held -= counter.floats[row + 2] + counter.floats[row + 3] > 0
     counter.floats[row + 2 + side] += samples
     counter.floats[row + 4 + side] += weight

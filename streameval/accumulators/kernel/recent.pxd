@@ -5,6 +5,7 @@ from streameval.accumulators.kernel.guard cimport Guard
 from streameval.accumulators.kernel.log cimport Log
 
 cdef bint _COMPILED
+cdef int64_t _WORTH_REBUILDING
 cdef double _DAY, _EARLIEST, _LATEST
 cdef object _EPOCH, _PLAIN_EPOCH
 

@@ -16,6 +16,7 @@ DAY = 86_400.0
 
 _COMPILED = guard.COMPILED
 _DAY = DAY
+_WORTH_REBUILDING = 512  # When this many rows leave and none stays.
 _EARLIEST = times.EARLIEST
 _LATEST = times.LATEST
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -97,6 +98,8 @@ class LastSamples(Recent):
                     self._log.append(y_true, y_pred, w, True)
 
     def _hide_old(self) -> bool:
+        if self._seen and self._log.end - self._seen >= self._size >= _WORTH_REBUILDING:
+            return False
         stop = min(self._seen, self._log.end - self._size)
         for row in range(max(0, self._seen - self._size), stop):  # noqa: SIM110
             if not self._log.hide(row):

@@ -7,6 +7,7 @@ from streameval.accumulators.kernel import guard
 from streameval.accumulators.kernel.tally import Tally
 
 _COMPILED = guard.COMPILED
+_INTS = (0, 1)
 
 
 class Relay:
@@ -22,10 +23,13 @@ class Relay:
         self._tally: Any = tally
         self._read = read
         self._positive = positive
+        self._key = True if positive == 1 else positive  # As river's models name it.
         self._takes_labels = takes_labels
         self._sides: dict[object, int] = {positive: 1}
 
     def _side(self, label: Any) -> Any:
+        if type(label) is bool:  # It is found much sooner as an int.
+            label = _INTS[label is True]
         try:
             side = self._sides.get(label)
         except TypeError:
@@ -37,7 +41,7 @@ class Relay:
             return 1.0 if y_pred is not None and self._side(y_pred) else 0.0
         if type(y_pred) is float:
             return y_pred
-        score = y_pred.get(self._positive) if type(y_pred) is dict else None
+        score = y_pred.get(self._key) if type(y_pred) is dict else None
         return self._check_score(y_pred) if score is None else score
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
@@ -48,7 +52,7 @@ class Relay:
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Undo an `update`."""
-        self._tally.revert(self._side(y_true), self._score(y_pred), w)
+        self._tally._revert(self._side(y_true), self._score(y_pred), w)
 
     def get(self) -> float:
         """The metric's value. While that is undefined it is 0, the worst."""

@@ -1,15 +1,17 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from streameval.accumulators.kernel cimport tally
+from streameval.accumulators.kernel cimport inputs
 from streameval.accumulators.kernel.cells cimport Cells
 from streameval.accumulators.kernel.classes cimport ClassTally
 from streameval.accumulators.kernel.tally cimport Tally
 from streameval.metrics.classes cimport LossSum
 
+ctypedef const double Score
+
 cdef object _ARRAY
 cdef double _NAN
-cdef int64_t _WAITING_CELLS, _WAITING_SAMPLES
+cdef int64_t _FEW, _WAITING_CELLS, _WAITING_SAMPLES
 
 cdef class ScoredTally(ClassTally):
     cdef readonly list _tallies
@@ -41,7 +43,7 @@ cdef class ScoredTally(ClassTally):
     cdef inline void _scatter(self, int64_t mentions, int64_t at) noexcept
 
     @cython.locals(
-        trues=int64_t, weights=int64_t, scores=int64_t, place=int64_t, at=int64_t, side=int64_t,
+        trues=int64_t, weights=int64_t, place=int64_t, at=int64_t, score=double,
         staged=int64_t, one=Tally,
     )
     cdef inline _flush(self)
@@ -53,6 +55,12 @@ cdef class ScoredTally(ClassTally):
 
     @cython.locals(weight=double, true=int64_t)
     cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
+
+    @cython.locals(
+        width=Py_ssize_t, trues=int64_t[:, ::1], scores=Score[:, :], faults=int64_t,
+        row=Py_ssize_t, column=Py_ssize_t,
+    )
+    cpdef bint _try_small_batch(self, object y_true, object y_pred) except -1
 
     @cython.locals(
         true_places=int64_t[::1], places=int64_t[::1],

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from streameval.accumulators.kernel import tally
+from streameval.accumulators.kernel import inputs
 from streameval.accumulators.kernel.cells import Cells
 from streameval.accumulators.kernel.classes import ClassTally
 from streameval.metrics.classes import LossSum
 
 _ARRAY = np.ndarray
 _NAN = float("nan")
+_FEW = 256  # Samples that are not worth the fixed cost of a batch.
 _WAITING_CELLS = 1 << 22
-_WAITING_SAMPLES = 4096
+_WAITING_SAMPLES = 16_384
 
 
 class ScoredTally(ClassTally):
@@ -67,7 +68,7 @@ class ScoredTally(ClassTally):
         if type(y_pred) is dict:
             by_label = y_pred
             for label, score in by_label.items():
-                if not self._load_one(self._place_of(label), tally._number(score), allowed):
+                if not self._load_one(self._place_of(label), inputs.number(score), allowed):
                     return False
             return self._loaded > 0
         if (type(y_pred) is _ARRAY and y_pred.dtype.kind == "f") or (
@@ -83,7 +84,7 @@ class ScoredTally(ClassTally):
         for column in range(len(row)):
             place = self._place_of(column) if self._declared is None else column + 1
             has_true |= place == true
-            if not self._load_one(place, tally._number(row[column]), allowed):
+            if not self._load_one(place, inputs.number(row[column]), allowed):
                 return False
         return has_true
 
@@ -140,18 +141,23 @@ class ScoredTally(ClassTally):
             return
         trues = len(self._tallies) * self._stride
         weights = trues + self._stride
-        for place in range(len(self._tallies)):
-            one = self._tallies[place]
-            scores = place * self._stride
-            one._bins.warm(staged)
+        if staged < _FEW:
+            for place in range(len(self._tallies)):
+                one = self._tallies[place]
+                for at in range(staged):
+                    score = self._block[place * self._stride + at]
+                    one._add(self._block[trues + at] == place, score, self._block[weights + at])
+                    self._block[place * self._stride + at] = 0.0
             for at in range(staged):
-                if one._bins.room == 0:
-                    one._make_room(staged - at)
-                side = self._block[trues + at] == place
-                one._count(side, self._block[scores + at], self._block[weights + at])
-                self._block[scores + at] = 0.0
-        for at in range(staged):
-            self._block[trues + at] = self._block[weights + at] = 0.0
+                self._block[trues + at] = self._block[weights + at] = 0.0
+            return
+        block = np.asarray(self._block).reshape(-1, self._stride)[:, :staged]
+        truths, given = block[len(self._tallies)].astype(np.int16), block[len(self._tallies) + 1]
+        if (given == 1).all():
+            given = None
+        for place in range(len(self._tallies)):
+            self._tallies[place]._add_many(truths == place, block[place], given)
+        block[:] = 0.0
 
     def _flushed(self) -> list[Any]:
         """The tallies, with every sample counted."""
@@ -170,6 +176,34 @@ class ScoredTally(ClassTally):
 
     def _has_room(self) -> bool:
         return False
+
+    def _try_small_batch(self, y_true: Any, y_pred: Any) -> bool:
+        """It takes an array of floats that has a column for every class."""
+        width = len(self._places)
+        if type(y_pred) is not _ARRAY or y_pred.dtype.kind != "f" or y_pred.shape[1:] != (width,):
+            return False
+        if width < 2 or (self._declared is not None and len(self._declared) != width):
+            return False
+        trues = self._look_up(y_true)
+        if trues is None or len(trues) != len(y_pred) or len(trues) * width > _WAITING_CELLS:
+            return False
+        scores: Any = inputs.as_floats(y_pred).data
+        faults = 0
+        for column in range(width):
+            self._named[column] = self._place_of(column) if self._declared is None else column + 1
+            faults += self._named[column] == 0
+        for row in range(len(trues)):
+            for column in range(width):
+                faults += scores[row, column] != scores[row, column]
+        if faults:
+            return False
+        self._counts()
+        self._loaded = width
+        for row in range(len(trues)):
+            for column in range(width):
+                self._scores[column] = scores[row, column]
+            self._stage(trues[row, 0], 1.0)
+        return True
 
     def _add_scored(self, labels: Any, trues: Any, codes: Any, scores: Any, weights: Any) -> None:
         """Count checked samples: a column of codes into one list of labels, and a table of scores.

@@ -27,7 +27,7 @@ class BinaryView(ReadOnly, BinaryEvaluator):
     def _new_pairs(self) -> Pairs:
         """Exact rows will be removed, so the count must follow that even if reads round them."""
         if self._bins.levels[0] == 0 and not self._bins.exact:
-            pairs = RoundedRanks(self._bins, self._bins.table()[0])
+            pairs = RoundedRanks(self._bins, self._bins.settled().dropped)
             if not pairs.is_spent():
                 return pairs
         return super()._new_pairs()
@@ -61,9 +61,7 @@ class BinaryLog(ScoreLog):
     def learn(self, negative: Label | None) -> None:
         if negative != self.negative:
             self.negative = negative
-            self.judge._sides = {self.judge._positive: 1}
-            if negative is not None:
-                self.judge._sides[negative] = 0
+            self.judge._know(negative)
 
     def forget(self) -> None:
         self.learn(None)
@@ -102,7 +100,7 @@ class BinaryLog(ScoreLog):
         self.heaviest = [0.0, 0.0, 0.0, 0.0]
         fill()
         if running:
-            self.view._counted_share(True)
+            self.view._run()
 
     def count_into(self, evaluator: BinaryEvaluator, rows: np.ndarray) -> None:
         evaluator._add_many(*(column[rows] for column in self.columns))

@@ -1,0 +1,128 @@
+"""Each quick path gives what the plain one does."""
+
+import numpy as np
+import pytest
+from samples import evaluated
+from sklearn.metrics import average_precision_score
+from streams import SYNTHETIC
+
+import streameval as se
+
+LONG = 150_000 if se.COMPILED else 70_000  # A batch is counted in chunks of 65,536.
+
+
+def looped(state, *columns):
+    for row in zip(*(column.tolist() for column in columns), strict=True):
+        state.update(*row)
+    return state
+
+
+def late_crowd(rng, n):
+    labels, scores = SYNTHETIC["balanced probabilities"](rng, n)
+    late = (np.arange(n) > 0.95 * n) & (rng.random(n) < 0.9)
+    return labels, np.where(late, 0.37 + 1e-7 * scores, scores)
+
+
+def edges(rng, n):
+    """Scores around the threshold, the limits of a probability and the fold, and special ones."""
+    centres = rng.choice([0.3, -0.001, 1.001, 0.5, 1, 0], n)
+    scores = centres + rng.normal(size=n) * 10.0 ** rng.integers(-4, 0, n)
+    special = rng.choice([0.3, 0.0, -0.0, 0.5, 1.0, np.inf, -np.inf], n)
+    return rng.random(n) < 0.3, np.where(rng.random(n) < 0.05, special, scores)
+
+
+def by_score(rng, n):
+    labels, scores = SYNTHETIC["logits"](rng, n)
+    return labels[scores.argsort()], np.sort(scores)
+
+
+@pytest.mark.parametrize("max_bins", [100, 500])
+@pytest.mark.parametrize("make", [late_crowd, edges, by_score, SYNTHETIC["a band that wanders"]])
+def test_a_long_batch_equals_a_loop(make, max_bins):
+    labels, scores = make(np.random.default_rng(0), LONG)
+    settings = {"threshold": 0.3, "max_bins": max_bins}
+    batch = evaluated(labels[:3000], scores[:3000], **settings)
+    batch.update_many(labels[3000:], scores[3000:])
+    assert batch == looped(se.BinaryEvaluator(**settings), labels, scores)
+    counts = batch.confusion()
+    recount = np.bincount(2 * labels + (scores >= 0.3), minlength=4).tolist()
+    assert [counts.tn, counts.fp, counts.fn, counts.tp] == recount
+
+
+@pytest.mark.parametrize(
+    "name", ["balanced probabilities", "logits", "half rounded to one decimal"]
+)
+def test_the_running_auc_is_the_fresh_one_while_rounding_sets_in(name):
+    labels, scores = SYNTHETIC[name](np.random.default_rng(1), 600)
+    ev = se.BinaryEvaluator(max_bins=150)
+    for row in range(600):
+        ev.update(labels[row], scores[row], 1 + row % 2)
+        if row == 400:
+            ev.merge(evaluated(labels[:50], scores[:50] + 1e-9))
+        np.testing.assert_equal(ev.roc_auc(), ev.copy().roc_auc())
+
+
+def test_the_running_average_precision_is_scikit_learns():
+    rng = np.random.default_rng(2)
+    labels, scores = np.r_[True, rng.random(699) < 0.3], rng.normal(size=700).round(2)
+    ev, window = se.BinaryEvaluator(), se.Window(se.BinaryEvaluator(), 300)
+    for stop in range(1, 701):
+        for state in ev, window:
+            state.update(labels[stop - 1], scores[stop - 1])
+        for state, start in (ev, 0), (window.current(), max(0, stop - 300)):
+            assert state.average_precision() == state.copy().average_precision()
+            if stop % 25 == 0:
+                expected = average_precision_score(labels[start:stop], scores[start:stop])
+                assert state.average_precision() == pytest.approx(expected, abs=1e-14)
+
+
+def test_average_precision_read_often_follows_weights_and_rounding():
+    labels, scores = SYNTHETIC["logits"](np.random.default_rng(3), 300)
+    for weight, max_bins in (0.3, None), (1, 100):
+        ev = se.BinaryEvaluator(max_bins=max_bins)
+        for row in range(300):
+            ev.update(labels[row], scores[row], weight if row > 150 else 1)
+            np.testing.assert_equal(ev.average_precision(), ev.copy().average_precision())
+
+
+@pytest.mark.parametrize("classes", [None, [2, 0, 1]])
+@pytest.mark.parametrize("size", [7, 300])
+def test_small_batches_of_class_scores_equal_a_loop(classes, size):
+    rng = np.random.default_rng(4)
+    labels, scores = rng.integers(3, size=900), rng.random((900, 3)).astype(np.float32)
+    mc = se.MulticlassEvaluator(classes)
+    for start in range(0, 900, size):
+        mc.update_many(labels[start : start + size], scores[start : start + size])
+    scores_with_nan = np.where(np.arange(900)[:, None] == 5, np.nan, scores)
+    with pytest.raises(ValueError, match="row 5 of y_pred"):
+        mc.update_many(labels[:size], scores_with_nan[:size])
+    with pytest.raises(ValueError, match="row 1 of y_true"):
+        mc.update_many(np.array([0, 3]), scores[:2])
+    assert mc == looped(se.MulticlassEvaluator(classes), labels, scores)
+
+
+@pytest.mark.parametrize("classes", [[0, 1, 2, 3], [0, 1, 3], [-1, 0, 1]])
+def test_classes_that_are_small_numbers(classes):
+    labels, predictions = np.random.default_rng(5).choice(classes, (2, 6000))
+    cm = se.ConfusionMatrix()
+    for rows in slice(5000), slice(5000, None):
+        cm.update_many(labels[rows], predictions[rows])
+    assert cm.classes == classes
+    assert cm == looped(se.ConfusionMatrix(), labels, predictions)
+
+
+def test_the_first_bad_row_is_named_though_classes_are_checked_in_order():
+    labels = np.r_[np.arange(5000) % 2, 3, 2]
+    with pytest.raises(ValueError, match="row 5000 of y_true: label 3"):
+        se.MulticlassEvaluator([0, 1]).update_many(labels, np.full((5002, 2), 0.5))
+
+
+def test_a_label_that_was_reverted_away_is_not_remembered():
+    ev = se.BinaryEvaluator(pos_label="yes")
+    for label in "no", "no", "yes":
+        ev.update(label, 0.5)
+    for _ in range(2):
+        ev.revert("no", 0.5)
+    ev.update("maybe", 0.5)
+    with pytest.raises(ValueError, match="third"):
+        ev.update("no", 0.5)
