@@ -106,7 +106,10 @@ def parse_times(t: Any, rows: int) -> NDArray[np.float64]:
     elif column.dtype.kind in "fiu":
         seconds = column.astype(np.float64)
     else:
-        return np.array([_parse_row(*entry) for entry in enumerate(column.tolist())], np.float64)
+        items = column.tolist()
+        if not isinstance(t, list | tuple):  # A null in a column is missing, and not now.
+            items = [math.nan if item is None else item for item in items]
+        return np.array([_parse_row(*entry) for entry in enumerate(items)], np.float64)
     if rows and not (seconds.min() >= EARLIEST and seconds.max() <= LATEST):
         row = int(np.argmin((seconds >= EARLIEST) & (seconds <= LATEST)))
         _parse_row(row, float(seconds[row]))

@@ -247,3 +247,10 @@ def test_the_golden_file_opens():
     assert window.current() == evaluated([1, 0, 1], [0.8, 0.3, 0.2], [1, 2, 0.5])
     window.advance(150)
     assert window.current() == evaluated([1, 1], [0.8, 0.2], [1, 0.5])
+
+
+def test_a_null_in_a_column_of_text_times_is_not_now():
+    window = binary()
+    with pytest.raises(ValueError, match=r"row 1 of t: .* is missing"):
+        window.update_many([1, 0], [0.9, 0.1], t=pl.Series(["2019-06-01", None]))
+    assert window == binary()
