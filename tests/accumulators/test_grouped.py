@@ -231,3 +231,9 @@ def test_threads_lose_nothing(kind):
 
     in_threads(work, range(0, 80, 20))
     assert g == fed(y, s, keys, template=kind(), max_groups=6)
+
+
+def test_a_key_that_reads_like_a_special_row_is_quoted():
+    printed = repr(fed([1, 0, 1], [0.9, 0.1, 0.8], ["(missing)", None, "(total)"]))
+    names = [line.split()[0] for line in printed.splitlines()[3:7]]
+    assert names == ["'(missing)'", "'(total)'", "(missing)", "(total)"]

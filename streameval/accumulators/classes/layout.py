@@ -23,7 +23,8 @@ def name_of(label: Any) -> str:
     if isinstance(label, tuple):
         return ", ".join(map(name_of, label))
     text = "(missing)" if label is None else str(label)
-    if not (text and text.isprintable() and text == text.strip()):
+    is_lookalike = isinstance(label, str) and text in ("(missing)", "(overflow)", "(total)")
+    if is_lookalike or not (text and text.isprintable() and text == text.strip()):
         text = repr(text)
     return text if len(text) <= 60 else f"{text[:38]}…{text[-21:]}"
 
