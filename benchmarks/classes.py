@@ -196,9 +196,8 @@ def as_dicts(labels, scores):
 
 
 def multiclass_singly():
-    def row(work, ours, name, peer, ours_per, peer_per):
-        mine, theirs = race(ours, peer, repeat=2)
-        versus(work, mine / ours_per, {name: theirs / peer_per}, 2)
+    def row(work, ours, name, peer, per):
+        compare(work, ours, {name: peer}, 2, per=per, repeat=2)
 
     mc = se.MulticlassEvaluator
     for classes in 3, 10:
@@ -206,12 +205,12 @@ def multiclass_singly():
         rows = list(zip(*as_dicts(labels, scores), strict=True))
         with_aucs = partial(RiverScores, names(classes))
 
-        peer = "river CrossEntropy, MacroF1 and ROCAUCs", looped(with_aucs, rows[:2000])
-        row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000, 2000)
+        peer = "river CrossEntropy, MacroF1 and ROCAUCs", looped(with_aucs, rows)
+        row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000)
         arrays = list(zip(labels.tolist(), scores, strict=True))
-        row(f"`update`, NumPy rows of {classes}", looped(mc, arrays), *peer, 100_000, 2000)
+        row(f"`update`, NumPy rows of {classes}", looped(mc, arrays), *peer, 100_000)
         peer = "river CrossEntropy and MacroF1, no AUC", looped(RiverScores, rows)
-        row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000, 100_000)
+        row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000)
         for work, every, read, peer_read in (
             ("macro F1", 1, mc.f1, lambda peer: peer.f1.get()),
             ("log loss", 1, mc.log_loss, lambda peer: peer.loss.get()),
@@ -223,9 +222,8 @@ def multiclass_singly():
                 f"`update` and {work} every {every:,}, dicts of {classes}",
                 looped(mc, rows[:30_000], read, every),
                 "river, with ROCAUCs",
-                looped(with_aucs, rows[:10_000], peer_read, every),
+                looped(with_aucs, rows[:30_000], peer_read, every),
                 30_000,
-                10_000,
             )
 
 
@@ -326,11 +324,10 @@ def grouped_singly():
             "accuracy",
         ),
     ):
-        few = 50_000
-        mine, theirs = race(
-            partial(ours, template, rows, metric), partial(by_river, peer, rows[:few], metric)
-        )
-        versus(work, mine / n, {f"river {peer.__name__} by key, and a total": theirs / few}, 2)
+        peers = {
+            f"river {peer.__name__} by key, and a total": partial(by_river, peer, rows, metric)
+        }
+        compare(work, partial(ours, template, rows, metric), peers, 2, per=n)
 
 
 def grouped_in_batches():
