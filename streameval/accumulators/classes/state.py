@@ -18,8 +18,8 @@ from streameval.accumulators.base import Accumulator
 from streameval.accumulators.classes.labels import MAX_CLASSES, ClassLabels, check_count
 from streameval.accumulators.classes.reads import ClassReads
 from streameval.accumulators.columns import as_array
-from streameval.accumulators.histogram.packing import pack_varints, unpack_varints
 from streameval.accumulators.kernel.inputs import views
+from streameval.accumulators.kernel.varints import pack_varints, unpack_varints
 from streameval.accumulators.values import Label
 from streameval.metrics.scores import Floats, Ints
 
@@ -143,7 +143,7 @@ def pack_cells(indices: Ints, mass: Floats) -> bytes:
         [
             _HEAD.pack(len(order), weighted),
             np.array([weights, squares], "<f8").tobytes() if weighted else b"",
-            pack_varints(numbers.view(np.uint64)),
+            pack_varints(numbers.view(np.uint64).data),
         ]
     )
 

@@ -1,52 +1,22 @@
 """A table as bytes. No compressor is used, so equal tables give equal bytes on every machine.
 
-    u32       entries
-    u8        whether weights follow; if not, each weight equals its count of samples
-    u8 each   a tag. The key is the one before plus ``step << (tag & 63)``, modulo 2**64.
-              Bit 6: the entry is a bin. Bit 7: the step is stored; if not, it is 1
-    f64 each  the weights of the negatives, then of the positives
-    varints   the stored steps, the samples of the negatives, then of the positives
-
-A varint has seven bits in each byte, lowest first, and the top bit set on all bytes but its last.
+u32       entries
+u8        whether weights follow; if not, each weight equals its count of samples
+u8 each   a tag. The key is the one before plus ``step << (tag & 63)``, modulo 2**64.
+          Bit 6: the entry is a bin. Bit 7: the step is stored; if not, it is 1
+f64 each  the weights of the negatives, then of the positives
+varints   the stored steps, the samples of the negatives, then of the positives
 """
 
 import struct
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streameval.accumulators.histogram.table import Table
+from streameval.accumulators.kernel.varints import pack_varints, unpack_varints
 
 _HEAD = struct.Struct("<I?")
 _INFINITY = 0x7FF0000000000000
-_VARINT_STEPS = np.uint64(1) << np.arange(7, 64, 7, dtype=np.uint64)
-
-
-def pack_varints(values: NDArray[np.uint64]) -> bytes:
-    lengths = _VARINT_STEPS.searchsorted(values, "right") + 1
-    ends = lengths.cumsum()
-    places = np.arange(lengths.sum()) - np.repeat(ends - lengths, lengths)
-    data = (np.repeat(values, lengths) >> (7 * places).view(np.uint64)).astype(np.uint8) | 128
-    data[ends - 1] &= 127
-    return bytes(data)
-
-
-def unpack_varints(data: memoryview, count: int) -> NDArray[np.uint64]:
-    octets = np.frombuffer(data, np.uint8)
-    at = (octets < 128).nonzero()[0]
-    if len(at) != count or (len(octets) and octets[-1] >= 128):
-        raise ValueError(f"it should hold {count:,} numbers")
-    values = octets[at].astype(np.uint64)
-    unfinished = np.arange(count)
-    for _ in range(10):  # From each number's last byte back to its first.
-        if len(octets) == count:
-            return values
-        longer = (octets[at - 1] >= 128).nonzero()[0]
-        if not len(longer):
-            return values
-        at, unfinished = at[longer] - 1, unfinished[longer]
-        values[unfinished] = (values[unfinished] << 7) | (octets[at] & 127)
-    raise ValueError("a number is too long")
 
 
 def pack_table(table: Table) -> bytes:
@@ -63,7 +33,8 @@ def pack_table(table: Table) -> bytes:
             _HEAD.pack(len(tags), weighted),
             tags.tobytes(),
             weights.astype("<f8").tobytes() if weighted else b"",
-            pack_varints(np.concatenate([steps[stored], samples.ravel().astype(np.uint64)])),
+            pack_varints(steps[stored].data),
+            pack_varints(samples.astype(np.uint64).ravel().data),
         ]
     )
 
