@@ -4,30 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streameval.accumulators import BinaryEvaluator as BinaryEvaluator
-    from streameval.accumulators import ConfusionMatrix as ConfusionMatrix
-    from streameval.accumulators import Grouped as Grouped
-    from streameval.accumulators import MulticlassEvaluator as MulticlassEvaluator
-    from streameval.accumulators import TimeWindow as TimeWindow
-    from streameval.accumulators import Window as Window
     from streameval.accumulators.base import from_bytes as from_bytes
     from streameval.accumulators.base import load as load
     from streameval.accumulators.base import merge as merge
+    from streameval.accumulators.binary.evaluator import BinaryEvaluator as BinaryEvaluator
+    from streameval.accumulators.classes.confusion import ConfusionMatrix as ConfusionMatrix
+    from streameval.accumulators.classes.multiclass import (
+        MulticlassEvaluator as MulticlassEvaluator,
+    )
+    from streameval.accumulators.groups.grouped import Grouped as Grouped
     from streameval.accumulators.kernel.guard import COMPILED as COMPILED
+    from streameval.accumulators.windows.by_count import Window as Window
+    from streameval.accumulators.windows.by_time import TimeWindow as TimeWindow
     from streameval.monitor import Monitor as Monitor
     from streameval.server.client import Client as Client
 
 # Names load on first use, so that the command's --help need not wait for NumPy.
 _HOMES = {
-    "BinaryEvaluator": "accumulators",
+    "BinaryEvaluator": "accumulators.binary.evaluator",
     "COMPILED": "accumulators.kernel.guard",
     "Client": "server.client",
-    "ConfusionMatrix": "accumulators",
-    "Grouped": "accumulators",
+    "ConfusionMatrix": "accumulators.classes.confusion",
+    "Grouped": "accumulators.groups.grouped",
     "Monitor": "monitor",
-    "MulticlassEvaluator": "accumulators",
-    "TimeWindow": "accumulators",
-    "Window": "accumulators",
+    "MulticlassEvaluator": "accumulators.classes.multiclass",
+    "TimeWindow": "accumulators.windows.by_time",
+    "Window": "accumulators.windows.by_count",
     "from_bytes": "accumulators.base",
     "load": "accumulators.base",
     "merge": "accumulators.base",

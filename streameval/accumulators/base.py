@@ -4,24 +4,29 @@ import json
 import os
 import struct
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar
 
 from streameval.accumulators import format
 from streameval.accumulators.format import Bytes, FormatError, StrPath
 
-_KINDS: dict[str, type["Accumulator"]] = {}
+# The module of each kind's class. A program loads only those that it uses.
+_HOMES = {
+    "BinaryEvaluator": "binary.evaluator",
+    "ConfusionMatrix": "classes.confusion",
+    "Grouped": "groups.grouped",
+    "MulticlassEvaluator": "classes.multiclass",
+    "OneVsRest": "classes.one_vs_rest",
+    "TimeWindow": "windows.by_time",
+    "Window": "windows.by_count",
+}
 
 
 class Accumulator:
-    """A subclass names its `kind`, which is stored, and defines `_pack`, `_unpack` and `merge`."""
+    """A subclass has a `kind` that is in `_HOMES`, and defines `_pack`, `_unpack` and `merge`."""
 
     __slots__ = ()
     kind: ClassVar[str]
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "kind" in vars(cls):
-            _KINDS[cls.kind] = cls
 
     def _pack(self) -> tuple[dict[str, Any], list[bytes]]:
         """JSON-safe settings and counts, and any further parts, none of them empty."""
@@ -100,9 +105,11 @@ def from_bytes(data: Bytes) -> Any:
     parts = format.unpack(data)
     try:
         header = json.loads(bytes(parts[0]))
-        if header["kind"] not in _KINDS:
-            raise FormatError(f"the state is of an unknown kind, {header['kind']!r}")
-        return _KINDS[header["kind"]]._unpack(header, parts[1:])
+        kind = header["kind"]
+        if kind not in _HOMES:
+            raise FormatError(f"the state is of an unknown kind, {kind!r}")
+        home = import_module(f"streameval.accumulators.{_HOMES[kind]}")
+        return getattr(home, kind)._unpack(header, parts[1:])
     except FormatError:
         raise
     except (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval import accumulators
+import streameval as se
 from streameval.accumulators.columns import RowError
 from streameval.readers.blocks import InputError, quote
 from streameval.readers.categories import Categories, Category, category
@@ -81,12 +81,12 @@ class Task:
     def new_state(self) -> Any:
         state: Any
         if self.pred is not None:
-            state = accumulators.ConfusionMatrix()
+            state = se.ConfusionMatrix()
         elif self._classes:
-            state = accumulators.MulticlassEvaluator(classes=list(self._classes))
+            state = se.MulticlassEvaluator(classes=list(self._classes))
         else:
-            state = accumulators.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
-        return accumulators.Grouped(state) if self.by else state
+            state = se.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
+        return se.Grouped(state) if self.by else state
 
     def open(self, path: str, encoding: str, *, identify: bool) -> PredictionLog:
         labels = [self.label] if self.pred is None else [self.label, self.pred]

@@ -7,8 +7,11 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streameval.accumulators import BinaryEvaluator, ConfusionMatrix, Grouped, MulticlassEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.accumulators.classes.confusion import ConfusionMatrix
+from streameval.accumulators.classes.multiclass import MulticlassEvaluator
 from streameval.accumulators.columns import RowError
+from streameval.accumulators.groups.grouped import Grouped
 
 _BATCH_BYTES = 8 << 20  # Groups are slow to fill from an engine's small batches.
 

@@ -3,7 +3,7 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 cdef int64_t _WIDTH
-cdef double _NAN, _EPSILON, _STEPS
+cdef double _NAN, _EPSILON, _STEPS, _STEP
 
 @cython.final
 cdef class ClassCounts:

@@ -16,6 +16,7 @@ _WIDTH = CLASS_CELLS
 _NAN = float("nan")
 _EPSILON = sys.float_info.epsilon
 _STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
+_STEP = 1 / _STEPS
 
 
 class ClassCounts:
@@ -133,7 +134,7 @@ class LossSum:
         """Add the loss of a true class's probability. A negative weight takes it out again."""
         loss = -math.log(max(_EPSILON, min(probability, 1 - _EPSILON)))
         steps = int(loss * _STEPS + 0.5)
-        loss = abs(weight) * (steps / _STEPS)
+        loss = abs(weight) * (steps * _STEP)
         whole = math.floor(loss)
         sign = 1.0 if weight > 0 else -1.0
         self.add(sign * whole, sign * (loss - whole))

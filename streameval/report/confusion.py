@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.classes.layout import name_of
 from streameval.accumulators.printing import count
 from streameval.metrics.scores import Floats

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.classes.layout import name_of
 from streameval.metrics import probability
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators import BinaryEvaluator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal
 from streameval.report.states import label_names, lines, overall

@@ -11,8 +11,11 @@ import jinja2
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from streameval.accumulators import BinaryEvaluator, Grouped, MulticlassEvaluator, printing
+from streameval.accumulators import printing
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.classes.layout import name_of
+from streameval.accumulators.classes.multiclass import MulticlassEvaluator
+from streameval.accumulators.groups.grouped import Grouped
 from streameval.report import confusion, curves, distribution, tables
 from streameval.report.states import current, overall
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from streameval.accumulators import BinaryEvaluator, Grouped, MulticlassEvaluator
 from streameval.accumulators.base import Accumulator
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.classes.layout import name_of
+from streameval.accumulators.classes.multiclass import MulticlassEvaluator
 from streameval.accumulators.classes.one_vs_rest import OneVsRest
+from streameval.accumulators.groups.grouped import Grouped
 
 MAX_LINES = 10  # Matplotlib's colours repeat after as many.
 

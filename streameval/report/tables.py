@@ -3,8 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from streameval.accumulators import BinaryEvaluator, Grouped, printing
+from streameval.accumulators import printing
+from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.binary.summary import METRICS, or_none
+from streameval.accumulators.groups.grouped import Grouped
 from streameval.metrics import intervals
 from streameval.report.confusion import labelled_matrix, row_shares
 

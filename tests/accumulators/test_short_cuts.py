@@ -19,7 +19,7 @@ def looped(state, *columns):
 
 def late_crowd(rng, n):
     labels, scores = SYNTHETIC["balanced probabilities"](rng, n)
-    late = (np.arange(n) > 0.95 * n) & (rng.random(n) < 0.9)
+    late = (np.arange(n) > 0.7 * n) & (rng.random(n) < 0.9)
     return labels, np.where(late, 0.37 + 1e-7 * scores, scores)
 
 
@@ -117,6 +117,50 @@ def test_the_first_bad_row_is_named_though_classes_are_checked_in_order():
         se.MulticlassEvaluator([0, 1]).update_many(labels, np.full((5002, 2), 0.5))
 
 
+def _read_often(ev):
+    for _ in range(3):
+        ev.update(1, 0.25)
+        ev.roc_auc()
+
+
+FIRST_STEPS = {
+    "nothing": lambda ev: None,
+    "a summary": lambda ev: ev.summary(),
+    "updates and reads": _read_often,
+    "a weighted batch": lambda ev: ev.update_many([0] * 300, np.arange(300) / 300, [2] * 300),
+    "a long batch": lambda ev: ev.update_many(np.arange(4000) % 2, np.arange(4000) / 4000),
+    "a merge into it": lambda ev: ev.merge(evaluated([0, 1], [0.1, 0.2], max_bins=150)),
+    "a merge from it": lambda ev: ev.merge(ev.copy()),
+}
+
+
+@pytest.mark.parametrize("step", FIRST_STEPS)
+@pytest.mark.parametrize("max_bins", [700, None])
+@pytest.mark.parametrize("make", [edges, SYNTHETIC["collapses halfway"]])
+def test_first_batches_equal_a_loop_whatever_comes_next(make, max_bins, step):
+    labels, scores = make(np.random.default_rng(6), 2700)
+    batched, given = se.BinaryEvaluator(max_bins=max_bins), scores.copy()
+    for rows in np.split(np.arange(2700), [300, 2000]):
+        batched.update_many(labels[rows[0] : rows[-1] + 1], given[rows[0] : rows[-1] + 1])
+    given[:] = 0
+    plain = looped(se.BinaryEvaluator(max_bins=max_bins), labels, scores)
+    for ev in batched, plain:
+        FIRST_STEPS[step](ev)
+    assert batched == plain
+    assert batched.summary() == plain.summary()
+
+
+def test_samples_of_a_first_batch_can_be_reverted():
+    rng = np.random.default_rng(7)
+    labels, table = rng.integers(2, size=500), rng.random((500, 2))
+    for make, scores in (se.BinaryEvaluator, table[:, 0]), (se.MulticlassEvaluator, table):
+        whole, rest = make(), make()
+        whole.update_many(labels, scores)
+        whole.revert(labels[0], scores[0])
+        rest.update_many(labels[1:], scores[1:])
+        assert whole == rest
+
+
 def test_a_label_that_was_reverted_away_is_not_remembered():
     ev = se.BinaryEvaluator(pos_label="yes")
     for label in "no", "no", "yes":
@@ -126,3 +170,15 @@ def test_a_label_that_was_reverted_away_is_not_remembered():
     ev.update("maybe", 0.5)
     with pytest.raises(ValueError, match="third"):
         ev.update("no", 0.5)
+
+
+def test_a_long_batch_is_compacted_at_the_sample_that_a_loop_is():
+    known = np.linspace(0.1, 0.2, 2000)
+    batch = evaluated(known > 0.15, known, max_bins=100)
+    plain, new = batch.copy(), np.ldexp(1.3, np.arange(1, 1000))
+    scores = np.r_[
+        known, np.r_[new, -new][: batch._bins.limit - batch._bins.used], np.full(5000, 0.11)
+    ]
+    batch.update_many(scores > 0.15, scores)
+    assert batch._bins.levels == looped(plain, scores > 0.15, scores)._bins.levels
+    assert batch._bins.levels[0] == 51

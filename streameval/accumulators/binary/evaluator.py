@@ -18,7 +18,9 @@ from streameval.accumulators.columns import (
 )
 from streameval.accumulators.histogram.packing import pack_table, unpack_table
 from streameval.accumulators.histogram.rows import UNLIMITED, Histogram
+from streameval.accumulators.histogram.stash import stash_for
 from streameval.accumulators.histogram.table import scores_of
+from streameval.accumulators.kernel.inputs import as_floats
 from streameval.accumulators.kernel.rounding import MAX_DROPPED
 from streameval.accumulators.values import Label, as_label, as_number, as_weight
 
@@ -117,6 +119,16 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         if negative != self._negative:
             self._learn(negative)
 
+    def _add_many(self, sides: Any, scores: Any, weights: Any) -> None:
+        is_unread = self._reading is None and self._pairs is None
+        stash = stash_for(self._bins, len(scores)) if weights is None and is_unread else None
+        if stash is None:
+            super()._add_many(sides, scores, weights)
+        else:
+            stash.put(sides, scores)
+            self._use(stash)
+            self._count_kinds(sides.data, as_floats(scores).data, None, 0, len(scores))
+
     def _revert_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         with self._guard:
             side, score, weight = check_sample(self._labels(), y_true, y_pred, w)
@@ -131,6 +143,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
             self._learn(self._negative)
 
     def _check_revertible(self) -> None:
+        self._unstash()
         if not self._bins.exact:
             raise ValueError(
                 f"cannot revert: scores have been rounded to fit max_bins={self.max_bins}; "

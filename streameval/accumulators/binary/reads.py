@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from streameval.accumulators import printing
 from streameval.accumulators.binary.summary import summarize
 from streameval.accumulators.histogram.overlap import NO_NESTS, auc_bounds, find_nests, spread
+from streameval.accumulators.histogram.stash import Stash
 from streameval.accumulators.kernel.pairs import Pairs, PairTree
 from streameval.accumulators.kernel.ranks import Ranks
 from streameval.accumulators.kernel.running import RunningTally
@@ -76,7 +77,17 @@ class BinaryReads(RunningTally, CountMetrics[float]):
         return ranking.roc_curve(self.score_table())
 
     def _has_nests(self) -> bool:
-        return self._read().has_nests
+        has_nests = self._read().has_nests
+        if has_nests:
+            self._unstash()
+        return has_nests
+
+    def _unstash(self) -> None:
+        """See that every sample is in a row. The caller holds the guard."""
+        if isinstance(self._bins, Stash):
+            changes = self._changes
+            self._use(self._bins.counted())
+            self._changes = changes  # The last reading still holds.
 
     def _table_auc(self, max_fpr: float | None) -> float:
         table = self.score_table()
@@ -84,6 +95,7 @@ class BinaryReads(RunningTally, CountMetrics[float]):
 
     def _new_pairs(self) -> Pairs:
         """The quickest running count that gives what a fresh read would."""
+        self._unstash()
         if self._bins.exact:
             return Ranks(self._bins)
         if not self._bins.levels[1]:

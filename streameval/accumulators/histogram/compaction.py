@@ -7,6 +7,7 @@ import numpy as np
 
 from streameval.accumulators.histogram.table import Table
 from streameval.accumulators.kernel.bins import Bins
+from streameval.accumulators.kernel.rounding import Rounding
 from streameval.metrics.scores import Ints
 
 
@@ -19,7 +20,7 @@ class Level(NamedTuple):
     inside: Ints  # The rows split off from those bins, in order.
 
 
-def fit(bins: Bins, rows: Ints, budget: int, at_least: int, *, split: bool = False) -> Level:
+def fit(bins: Rounding, rows: Ints, budget: int, at_least: int, *, split: bool = False) -> Level:
     """Round sorted `rows` by the fewest bits that leave `budget` bins.
 
     Rows inside crowded bins are in the table as they were; or, if `split`, they overwrite `rows`.

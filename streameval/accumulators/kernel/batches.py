@@ -21,6 +21,9 @@ def _few(column: Any) -> list[Any] | None:
     if type(column) is _ARRAY:
         is_time = column.dtype.kind in "mM"  # These would pass as ints.
         is_few = column.ndim == 1 and len(column) <= _FEW and not is_time
+    elif hasattr(column, "numel"):  # A tensor's shape is slow. Rows that are lists get checked.
+        items = column.tolist() if column.numel() <= _FEW else None
+        return items if type(items) is list else None
     else:
         shape: Any = getattr(column, "shape", ())
         is_few = len(shape) == 1 and shape[0] <= _FEW and hasattr(column, "tolist")

@@ -23,6 +23,8 @@ cdef class Bins(Rounding):
     @cython.locals(bits=int64_t, sign=int64_t)
     cdef inline int64_t _key(self, double score) noexcept
 
+    cdef int64_t key_of(self, double score) noexcept
+
     @cython.locals(mixed=uint64_t, slot=int64_t, row=int64_t)
     cdef inline int64_t _slot(self, int64_t key, int64_t half) noexcept
 
@@ -41,7 +43,7 @@ cdef class Bins(Rounding):
     cdef int64_t add(self, int64_t side, double score, double weight) noexcept
 
     @cython.locals(index=Py_ssize_t, weight=double)
-    cdef Py_ssize_t add_many(
+    cpdef Py_ssize_t add_many(
         self, const uint8_t[:] sides, const double[:] scores, const double[:] weights, Py_ssize_t start
     ) noexcept
 

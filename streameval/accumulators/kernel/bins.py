@@ -63,6 +63,9 @@ class Bins(Rounding):
         sign = bits >> 63
         return ((bits & _MAGNITUDE) ^ sign) - sign
 
+    def key_of(self, score: float) -> int:
+        return self._key(score)
+
     def _slot(self, key: int, half: int) -> int:
         """The slot that holds an entry's row, or the free slot where it belongs."""
         mixed = key ^ (key >> 32)

@@ -10,7 +10,7 @@ ctypedef const int64_t Number
 
 cdef bint _COMPILED
 cdef double _MAX_WEIGHT
-cdef object _ARRAY, _INT64, _NO_NUMBERS
+cdef object _ARRAY, _INT64, _NO_NUMBERS, _NOTHING_FOUND
 cdef Py_ssize_t _FEW
 
 cdef bint _is_small(object column) except -1
@@ -27,6 +27,7 @@ cdef class ClassTally:
     cdef readonly Cells _cells
     cdef public bint _arranged
     cdef int32_t[::1] _by_number
+    cdef int64_t[:, ::1] _found
 
     @cython.locals(place=int64_t)
     cdef inline int64_t _place_of_number(self, int64_t number) except -1
@@ -45,13 +46,12 @@ cdef class ClassTally:
     cdef bint _has_room(self) noexcept
 
     @cython.locals(
-        trues=int64_t[:, ::1], predictions=int64_t[:, ::1], places=int64_t[::1],
-        side=Py_ssize_t, index=Py_ssize_t,
+        size=Py_ssize_t, side=Py_ssize_t, row=Py_ssize_t, places=int64_t[::1], counts=int32_t[:, ::1]
     )
     cpdef bint _try_small_batch(self, object y_true, object y_pred) except -1
 
-    @cython.locals(index=Py_ssize_t, places=int64_t[:, ::1], numbers=Number[:])
-    cdef int64_t[:, ::1] _look_up(self, object column)
+    @cython.locals(size=Py_ssize_t, row=Py_ssize_t, numbers=Number[:])
+    cdef bint _look_up(self, object labels, Py_ssize_t column) except -1
 
     @cython.locals(weight=double, true=int64_t, predicted=int64_t)
     cdef bint _try_revert(self, object y_true, object y_pred, object w) except -1

@@ -15,6 +15,7 @@ _ARRAY = np.ndarray
 _INT64 = np.dtype(np.int64)
 _FEW = 4096
 _NO_NUMBERS = np.zeros(0, np.int32)
+_NOTHING_FOUND = np.zeros((0, 2), np.int64)
 
 
 def _is_small(column: Any) -> bool:
@@ -42,6 +43,7 @@ class ClassTally:
 
     def __init__(self) -> None:
         self._guard = Guard()
+        self._found: Any = _NOTHING_FOUND
 
     def _start(self) -> None:
         self._places: dict[Any, int] = {}
@@ -122,35 +124,41 @@ class ClassTally:
 
         The caller holds the guard.
         """
-        trues, predictions = self._look_up(y_true), self._look_up(y_pred)
-        if trues is None or predictions is None or len(trues) != len(predictions):
+        if not (self._look_up(y_true, 0) and self._look_up(y_pred, 1)):
             return False
-        side = len(self._places) + 1
-        if 4 * side * side < len(trues):
+        size, side = len(y_true), len(self._places) + 1
+        if size != len(y_pred):
+            return False
+        if 4 * side * side < size:
+            counts: Any = np.zeros((side, side), np.int32).data
+            for row in range(size):
+                counts[self._found[row, 0], self._found[row, 1]] += 1
             places: Any = np.arange(side).data
-            self._cells.add_matrix(places, places, _count_pairs(trues, predictions, side, side))
+            self._cells.add_matrix(places, places, counts)
             return True
-        for index in range(len(trues)):
-            self._cells.add(trues[index, 0], predictions[index, 0], 1.0, 1.0, 1.0)
+        for row in range(size):
+            self._cells.add(self._found[row, 0], self._found[row, 1], 1.0, 1.0, 1.0)
         return True
 
-    def _look_up(self, column: Any) -> Any:
-        """The place of each label in a short column, or None if one has none."""
-        if not _is_small(column):
-            return None
-        places: Any = np.empty((len(column), 1), np.int64).data
-        if type(column) is list:
-            for index in range(len(places)):
-                places[index, 0] = self._place_of(column[index])
-                if not places[index, 0]:
-                    return None
-            return places
-        numbers: Any = column.data
-        for index in range(len(places)):
-            places[index, 0] = self._place_of_number(numbers[index])
-            if not places[index, 0]:
-                return None
-        return places
+    def _look_up(self, labels: Any, column: int) -> bool:
+        """Put the places of a few labels in a column of `_found`, or say that one has none."""
+        if not _is_small(labels):
+            return False
+        size = len(labels)
+        if size > len(self._found):
+            self._found = np.empty((size, 2), np.int64).data
+        if type(labels) is list:
+            for row in range(size):
+                self._found[row, column] = self._place_of(labels[row])
+                if not self._found[row, column]:
+                    return False
+            return True
+        numbers: Any = labels.data
+        for row in range(size):
+            self._found[row, column] = self._place_of_number(numbers[row])
+            if not self._found[row, column]:
+                return False
+        return True
 
     def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         """Take out a sample, if it is a usual one and is there. The caller holds the guard."""

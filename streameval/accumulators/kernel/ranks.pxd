@@ -10,7 +10,6 @@ cdef int64_t _WIDTH, _SLOTS, _UNUSED
 
 cdef class Ranks(Pairs):
     cdef Bins bins
-    cdef list storage
     cdef bint weighted
     cdef int64_t nodes, height, root
     cdef double won

@@ -29,12 +29,11 @@ class Ranks(Pairs):
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
-        self.storage: list[Any] = []
+        self.nodes = self.height = 0
         self.reserve()
         self.steps = [0.0] * 16 + [1.0] * 16
         self.peaks = [0.0, 0.0]
         self.weighted = False
-        self.nodes = self.height = 0
         self.root = self._new_node()
         self.won = 0.0
         self._build()
@@ -50,10 +49,9 @@ class Ranks(Pairs):
     def reserve(self) -> None:
         nodes = (self.bins.used + self.bins.room) // 6 + 16  # A node that has split keeps 7 slots.
         cells, children = np.empty(48 * nodes, np.int64), np.empty(16 * nodes, np.int32)
-        storage: list[Any] = [cells, children]
-        for new, old in zip(storage, self.storage, strict=False):
-            new[: len(old)] = old
-        self.storage = storage
+        if self.nodes:
+            cells[: 48 * self.nodes] = self.keys[: 48 * self.nodes]
+            children[: 16 * self.nodes] = self.children[: 16 * self.nodes]
         self.keys: Any = cells.data
         self.sums: Any = cells.view(np.float64).data
         self.children: Any = children.data  # From a third of the node's offset; in units of nodes.

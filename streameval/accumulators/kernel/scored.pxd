@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from streameval.accumulators.kernel cimport inputs
 from streameval.accumulators.kernel.cells cimport Cells
 from streameval.accumulators.kernel.classes cimport ClassTally
+from streameval.accumulators.kernel.staging cimport Stage
 from streameval.accumulators.kernel.tally cimport Tally
 from streameval.metrics.classes cimport LossSum
 
@@ -11,7 +12,7 @@ ctypedef const double Score
 
 cdef object _ARRAY
 cdef double _NAN
-cdef int64_t _FEW, _WAITING_CELLS, _WAITING_SAMPLES
+cdef int64_t _SMALL_BATCH_CELLS
 
 cdef class ScoredTally(ClassTally):
     cdef readonly list _tallies
@@ -20,8 +21,9 @@ cdef class ScoredTally(ClassTally):
     cdef readonly LossSum _loss
     cdef readonly int64_t[::1] _mentions, _precedence
     cdef int64_t[::1] _named
-    cdef double[::1] _scores, _block
-    cdef int64_t _loaded, _staged, _stride
+    cdef double[::1] _scores
+    cdef int64_t _loaded
+    cdef Stage _waiting
 
     @cython.locals(
         allowed=int64_t, by_label=dict, row=list, has_true=bint, column=Py_ssize_t, place=int64_t
@@ -42,22 +44,11 @@ cdef class ScoredTally(ClassTally):
     @cython.locals(index=int64_t)
     cdef inline void _scatter(self, int64_t mentions, int64_t at) noexcept
 
-    @cython.locals(
-        trues=int64_t, weights=int64_t, place=int64_t, at=int64_t, score=double,
-        staged=int64_t, one=Tally,
-    )
-    cdef inline _flush(self)
-
-    @cython.locals(stride=int64_t)
-    cdef inline int _reshape(self, int64_t samples) except -1
-
-    cdef inline int64_t _most_waiting(self) except -1
-
     @cython.locals(weight=double, true=int64_t)
     cdef bint _try_update(self, object y_true, object y_pred, object w, bint guarded) except -1
 
     @cython.locals(
-        width=Py_ssize_t, trues=int64_t[:, ::1], scores=Score[:, :], faults=int64_t,
+        width=Py_ssize_t, size=Py_ssize_t, scores=Score[:, :], faults=int64_t,
         row=Py_ssize_t, column=Py_ssize_t,
     )
     cpdef bint _try_small_batch(self, object y_true, object y_pred) except -1

@@ -7,13 +7,12 @@ import numpy as np
 from streameval.accumulators.kernel import inputs
 from streameval.accumulators.kernel.cells import Cells
 from streameval.accumulators.kernel.classes import ClassTally
+from streameval.accumulators.kernel.staging import Stage
 from streameval.metrics.classes import LossSum
 
 _ARRAY = np.ndarray
 _NAN = float("nan")
-_FEW = 256  # Samples that are not worth the fixed cost of a batch.
-_WAITING_CELLS = 1 << 22
-_WAITING_SAMPLES = 16_384
+_SMALL_BATCH_CELLS = 1 << 22
 
 
 class ScoredTally(ClassTally):
@@ -22,16 +21,14 @@ class ScoredTally(ClassTally):
     `_tallies` goes by place. Place 0 is a class that nobody has named: it gets every sample as a
     negative with a score of 0, so a new class starts as a copy of it.
 
-    A sample is first *loaded* as places and scores. It is then *staged* in a block that has a row
-    for each place, one of true places and one of weights. A *flush* counts the block row by row,
-    so that each histogram stays in the cache for its whole turn. Samples wait there until the block
-    is full, so whoever uses a tally must flush first.
+    A sample is first *loaded* as places and scores. Its cells are counted at once, but its scores
+    wait on a `Stage`, so whoever uses a tally must flush that first.
     """
 
     def _start_scores(self, blank: Any, declared: tuple[Any, ...] | None) -> None:
         self._tallies = [blank]
         self._declared = declared
-        self._staged = 0
+        self._waiting = Stage(self._tallies)
         self._loss = LossSum()
         self._ranks = Cells()  # In its row 1, column 1 is "unranked" and column 2 is first.
         self._mentions: Any = np.zeros(1, np.int64).data  # The samples that scored each class.
@@ -48,16 +45,7 @@ class ScoredTally(ClassTally):
             self._named: Any = ints[1].data
             self._precedence: Any = ints[2].data
             self._scores: Any = np.zeros(2 * size).data
-        self._reshape(1)
-
-    def _reshape(self, samples: int) -> None:
-        self._flush()
-        stride = samples | 1  # Rows at an even stride would compete for places in the cache.
-        self._block: Any = np.zeros((len(self._tallies) + 2) * stride).data
-        self._stride = stride
-
-    def _most_waiting(self) -> int:
-        return min(_WAITING_SAMPLES, _WAITING_CELLS // len(self._tallies)) | 1
+        self._waiting.reshape(1)
 
     def _load(self, true: int, y_pred: Any) -> bool:
         """Load a sample's scores, unless the sample needs checking."""
@@ -115,53 +103,23 @@ class ScoredTally(ClassTally):
         return self._cells.counts.order[first], 1 if own < 0 else 2 + ahead
 
     def _stage(self, true: int, weight: float) -> None:
-        if self._staged == self._stride:
-            self._flush()
-            if self._stride < self._most_waiting():
-                self._reshape(min(4 * self._stride, self._most_waiting()))
-        at = self._staged
-        self._staged += 1
+        at = self._waiting.open(true, weight)
         predicted, rank = self._judge(true)
         self._cells.add(true, predicted, 1.0, weight, weight * weight)
         self._ranks.add(1, rank, 1.0, weight, weight * weight)
         self._scatter(1, at)
-        self._loss.count(self._block[true * self._stride + at], weight)
-        self._block[len(self._tallies) * self._stride + at] = true
-        self._block[(len(self._tallies) + 1) * self._stride + at] = weight
+        self._loss.count(self._waiting.block[true * self._waiting.stride + at], weight)
 
     def _scatter(self, mentions: int, at: int) -> None:
         for index in range(self._loaded):
             self._mentions[self._named[index]] += mentions
-            self._block[self._named[index] * self._stride + at] = self._scores[index]
-
-    def _flush(self) -> None:
-        """Count the staged samples, and leave the block all zeros."""
-        staged, self._staged = self._staged, 0
-        if not staged:
-            return
-        trues = len(self._tallies) * self._stride
-        weights = trues + self._stride
-        if staged < _FEW:
-            for place in range(len(self._tallies)):
-                one = self._tallies[place]
-                for at in range(staged):
-                    score = self._block[place * self._stride + at]
-                    one._add(self._block[trues + at] == place, score, self._block[weights + at])
-                    self._block[place * self._stride + at] = 0.0
-            for at in range(staged):
-                self._block[trues + at] = self._block[weights + at] = 0.0
-            return
-        block = np.asarray(self._block).reshape(-1, self._stride)[:, :staged]
-        truths, given = block[len(self._tallies)].astype(np.int16), block[len(self._tallies) + 1]
-        if (given == 1).all():
-            given = None
-        for place in range(len(self._tallies)):
-            self._tallies[place]._add_many(truths == place, block[place], given)
-        block[:] = 0.0
+            self._waiting.block[self._named[index] * self._waiting.stride + at] = self._scores[
+                index
+            ]
 
     def _flushed(self) -> list[Any]:
         """The tallies, with every sample counted."""
-        self._flush()
+        self._waiting.flush()
         return self._tallies
 
     def _try_update(self, y_true: Any, y_pred: Any, w: Any, guarded: bool) -> bool:
@@ -184,25 +142,25 @@ class ScoredTally(ClassTally):
             return False
         if width < 2 or (self._declared is not None and len(self._declared) != width):
             return False
-        trues = self._look_up(y_true)
-        if trues is None or len(trues) != len(y_pred) or len(trues) * width > _WAITING_CELLS:
+        size = len(y_pred)
+        if size * width > _SMALL_BATCH_CELLS or not self._look_up(y_true, 0) or len(y_true) != size:
             return False
         scores: Any = inputs.as_floats(y_pred).data
         faults = 0
         for column in range(width):
             self._named[column] = self._place_of(column) if self._declared is None else column + 1
             faults += self._named[column] == 0
-        for row in range(len(trues)):
+        for row in range(size):
             for column in range(width):
                 faults += scores[row, column] != scores[row, column]
         if faults:
             return False
         self._counts()
         self._loaded = width
-        for row in range(len(trues)):
+        for row in range(size):
             for column in range(width):
                 self._scores[column] = scores[row, column]
-            self._stage(trues[row, 0], 1.0)
+            self._stage(self._found[row, 0], 1.0)
         return True
 
     def _add_scored(self, labels: Any, trues: Any, codes: Any, scores: Any, weights: Any) -> None:
@@ -213,8 +171,8 @@ class ScoredTally(ClassTally):
         true_places = self._placed(labels[0], trues, weights)
         places = self._placed(labels[1], codes, weights)
         self._counts()
-        if len(trues) > self._stride:
-            self._reshape(len(trues))
+        if len(trues) > self._waiting.stride:
+            self._waiting.reshape(len(trues))
         for row in range(len(trues)):
             weight = 1.0 if weights is None else weights[row]
             if weight:
@@ -225,16 +183,18 @@ class ScoredTally(ClassTally):
                     column += 1
                 self._loaded = column
                 self._stage(true_places[trues[row, 0]], weight)
-        if self._stride > self._most_waiting():
-            self._reshape(1)
+        if self._waiting.stride > self._waiting.most_samples():
+            self._waiting.reshape(1)
 
     def _is_exact(self) -> bool:
         """Whether every class has its scores as they came."""
-        self._flush()
+        self._waiting.flush()
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             if not one._bins.is_exact():
-                return False
+                one._unstash()
+                if not one._bins.is_exact():
+                    return False
         return True
 
     def _try_revert(self, y_true: Any, y_pred: Any, w: Any) -> bool:
@@ -254,22 +214,24 @@ class ScoredTally(ClassTally):
             self._scatter(-1, 0)
             self._cells.remove(true, predicted, weight)
             self._ranks.remove(1, rank, weight)
-            self._loss.count(self._block[true * self._stride], -weight)
+            self._loss.count(self._waiting.block[true * self._waiting.stride], -weight)
             if 0 < self._weight() < 1e-6 * weight:  # Subtraction has eaten the sum's digits.
                 self._recount_loss()
         for place in range(len(self._tallies)):
-            self._block[place * self._stride] = 0.0
+            self._waiting.block[place * self._waiting.stride] = 0.0
         return removed
 
     def _remove_scores(self, true: int, weight: float) -> bool:
         """Take the block's one sample out of every tally, or out of none."""
         for place in range(len(self._tallies)):
             one = self._tallies[place]
-            if not one._holds(place == true, self._block[place * self._stride], weight):
+            if not one._holds(
+                place == true, self._waiting.block[place * self._waiting.stride], weight
+            ):
                 return False
         for place in range(len(self._tallies)):
             one = self._tallies[place]
-            one._remove(place == true, self._block[place * self._stride], weight)
+            one._remove(place == true, self._waiting.block[place * self._waiting.stride], weight)
             if one._worn:
                 one._recount_cells()
         return True
@@ -293,7 +255,7 @@ class ScoredTally(ClassTally):
             return (self._loss.whole + self._loss.fraction) / self._weight()
 
     def _are_probabilities(self) -> bool:
-        self._flush()
+        self._waiting.flush()
         for place in range(len(self._tallies)):
             one = self._tallies[place]
             if one._outside:

@@ -62,7 +62,7 @@ cdef class Tally:
     cdef _count_rows(self, const uint8_t[:] sides, const double[:] scores, const double[:] weights)
 
     @cython.locals(row=Py_ssize_t, kind=int64_t, samples=int64_t[12])
-    cdef inline void _count_kinds(
+    cpdef void _count_kinds(
         self, const uint8_t[:] sides, const double[:] scores, const double[:] weights,
         Py_ssize_t start, Py_ssize_t stop,
     ) noexcept

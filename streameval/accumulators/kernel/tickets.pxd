@@ -22,6 +22,8 @@ cdef class Tickets:
     cpdef count(self, const uint8_t[:] sides, const double[:] scores)
 
     cdef inline void _add_totals(self, int64_t samples, int64_t positives) noexcept
+
+    @cython.locals(row=int64_t)
     cdef int _count_one(self, int64_t side, double score, int64_t place, int64_t coming) except -1
 
     @cython.locals(low=double, high=double, dropped=int64_t, own=int64_t, side=int64_t, spare=int64_t)

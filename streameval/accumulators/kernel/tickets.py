@@ -58,11 +58,12 @@ class Tickets:
     def _count_one(self, side: int, score: float, place: int, coming: int) -> None:
         self._settle(place)
         if self.tally._bins.room == 0:
-            self.settle_all()
             self.tally._make_room(coming)
-            self.tally._count(side, score, 1.0)
-        else:
-            self._issue(place, self.tally._count(side, score, 1.0))
+        row = self.tally._count(side, score, 1.0)
+        if self.tally._bins.room:
+            self._issue(place, row)
+        else:  # The very next sample has the rows compacted, as it would in a loop.
+            self.settle_all()
 
     def _issue(self, place: int, row: int) -> None:
         """Give a row a ticket, if all its scores have this place and one confusion cell."""
