@@ -7,6 +7,7 @@ import numpy as np
 
 from streameval.metrics.counts import ratio
 from streameval.metrics.scores import Floats, ScoreTable, mean
+from streameval.metrics.sums import sum_between
 
 MAX_CALIBRATION_BINS = 1_000_000
 
@@ -30,26 +31,12 @@ def calibration(table: ScoreTable, n_bins: int) -> tuple[Floats, Floats, Floats]
     """The share of positives, mean probability and weight of each even bin that has samples."""
     if not 1 <= operator.index(n_bins) <= MAX_CALIBRATION_BINS:
         raise ValueError(f"n_bins is {n_bins!r}: expected 1 to {MAX_CALIBRATION_BINS:,}")
-    if not len(table.scores):
-        return np.empty(0), np.empty(0), np.empty(0)
+    edges, sums = np.arange(1, n_bins) * (1 / n_bins), np.zeros((3, n_bins))
+    scores, lows = table.scores.data, table.thresholds.data
     weights = table.negatives + table.positives
-    sums = np.array([weights, table.positives, weights * table.scores.clip(0, 1)])
-    # A probability on an edge is in the lower bin, as in scikit-learn.
-    edges = np.linspace(0, 1, n_bins + 1)[1:-1]
-    stops = table.thresholds.searchsorted(edges, "right")
-    starts = np.append(0, stops)
-    filled = starts < np.append(stops, len(weights))
-    binned = np.zeros((3, n_bins))
-    binned[:, filled] = np.add.reduceat(sums, starts[filled], axis=1)
-    # A row that lies across an edge is shared out in proportion.
-    cut = ((table.tops(stops - 1) > edges) & (stops > 0)).nonzero()[0]
-    rows = stops[cut] - 1
-    lows, tops = table.thresholds[rows], table.tops(rows)
-    moved = sums[:, rows] * (tops - edges[cut]) / (tops - lows)
-    binned[:, cut] -= moved
-    binned[:, cut + 1] += moved
-    totals, positive, predicted = binned[:, binned[0] > 0]
-    return (positive / totals).clip(0, 1), predicted / totals, totals
+    sum_between(edges.data, scores, lows, weights.data, table.positives.data, sums.data)
+    totals, positive, predicted = sums.compress(sums[0] > 0, axis=1)
+    return positive / totals, predicted / totals, totals
 
 
 def ece(table: ScoreTable, n_bins: int) -> float:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from streameval.metrics.areas import mean_precision, share_won
 from streameval.metrics.scores import Floats, ScoreTable, rescaled, shares
+from streameval.metrics.sums import mean_precision, share_won
 
 
 def roc_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:

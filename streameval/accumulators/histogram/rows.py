@@ -26,7 +26,7 @@ class Histogram(Bins):
     def __init__(self, max_bins: int, rows: int = 0, levels: Sequence[int] = ()) -> None:
         """An empty histogram with room for `rows` entries and some more."""
         self.limit = max(rows, max_bins) + max(max_bins // 3, 1024)
-        super().__init__(max_bins, self._capacity_for(rows), list(levels))
+        super().__init__(max_bins, self._capacity_for(rows) if rows else 0, list(levels))
 
     @classmethod
     def of(cls, table: Table, dropped: int, max_bins: int) -> "Histogram":
@@ -79,7 +79,8 @@ class Histogram(Bins):
         """Room for a row at least, when up to `coming` samples are about to be added."""
         mostly_reverted = self.used > 2 * self.held + 1024
         if self.used >= self.limit or mostly_reverted:
-            return self._compacted()
+            fresh = self._compacted()
+            return fresh if fresh.room else fresh.with_room(coming)
         # Scores may repeat, so a long batch is not given a row for each of its samples at once.
         expected = min(max(self.used, (self.used + coming) // 2), max(16 * self.used, 512))
         self.reserve(self._capacity_for(min(expected, self.limit - 1)))
@@ -129,5 +130,6 @@ class Histogram(Bins):
         twin = Histogram(self.max_bins)
         twin.limit, twin.levels, twin.totals = self.limit, self.levels, self.totals.copy()
         twin.cells, twin.used, twin.held = self.cells, self.used, self.held
-        twin.reserve(self.used + self.room)
+        if self.used:
+            twin.reserve(self.used + self.room)
         return twin

@@ -26,7 +26,7 @@ class Stash(Histogram):
 
     def __init__(self, max_bins: int) -> None:
         super().__init__(max_bins)
-        self.room, self.held = 0, UNLIMITED + 1
+        self.held = UNLIMITED + 1
         self.batches: list[tuple[Any, Any]] = []
         self.size = 0
 

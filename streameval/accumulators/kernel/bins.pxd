@@ -12,6 +12,7 @@ cdef class Bins(Rounding):
     cdef int32_t[::1] slots, recent
     cdef int64_t shift, last_slot, last_guess
 
+    cdef _borrow(self, Bins empty)
     cdef bint is_exact(self) noexcept
 
     @cython.locals(index=int64_t, row=int64_t)

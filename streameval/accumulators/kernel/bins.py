@@ -7,6 +7,7 @@ import numpy as np
 from streameval.accumulators.kernel.rounding import ROW_CELLS, Rounding
 
 _WIDTH = ROW_CELLS
+_NO_ROWS = np.array([0, 1, 0, 0, 0, 0], np.int64)  # As a crowded row does, row 0 sends samples on.
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 _GOLDEN = 0x9E3779B97F4A7C15
 _WORD = 0xFFFFFFFFFFFFFFFF
@@ -24,9 +25,11 @@ class Bins(Rounding):
         super().__init__(max_bins)
         self.levels = levels + [0] * (53 - len(levels))
         self.held = self.used = 0
-        self.cells = np.zeros(_WIDTH, np.int64)
-        self.cells[1] = 1  # As a crowded row does, row 0 sends a sample on.
-        self.reserve(capacity)
+        self.cells: Any = _NO_ROWS
+        if capacity:
+            self.reserve(capacity)
+        else:
+            self._borrow(_EMPTY)
 
     def is_exact(self) -> bool:
         return self.levels[0] == 0 and self.held <= self.max_bins
@@ -51,6 +54,13 @@ class Bins(Rounding):
         for index in range(1, self.used + 1):
             row = index * _WIDTH
             self.slots[self._slot(self.ints[row], self.ints[row + 1] & -2)] = row
+
+    def _borrow(self, empty: Any) -> None:
+        """Have no room, and so share storage that is never written. Many states stay empty."""
+        self.ints, self.floats = empty.ints, empty.floats
+        self.slots, self.recent = empty.slots, empty.recent
+        self.shift, self.last_slot, self.last_guess = empty.shift, empty.last_slot, empty.last_guess
+        self.room = 0
 
     def _bits(self, value: float) -> int:
         word = self.word
@@ -213,3 +223,6 @@ class Bins(Rounding):
     def mark_crowded(self, key: int, half: int) -> None:
         """Send later samples in a bin on to the next level."""
         self.ints[self._row(key, half) + 1] |= 1
+
+
+_EMPTY = Bins(1, 1, [])

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from streameval.accumulators.kernel.bins cimport Bins
 from streameval.accumulators.kernel.pairs cimport Pairs
-from streameval.metrics.areas cimport mean_precision
+from streameval.metrics.sums cimport mean_precision
 
 cdef double _NAN
 cdef int64_t _WIDTH, _SLOTS, _UNUSED

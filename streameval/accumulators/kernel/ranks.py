@@ -16,7 +16,7 @@ import numpy as np
 from streameval.accumulators.kernel.bins import Bins
 from streameval.accumulators.kernel.pairs import Pairs
 from streameval.accumulators.kernel.rounding import ROW_CELLS
-from streameval.metrics.areas import mean_precision
+from streameval.metrics.sums import mean_precision
 
 _WIDTH = ROW_CELLS
 _NAN = float("nan")

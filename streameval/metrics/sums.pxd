@@ -7,3 +7,12 @@ cpdef double share_won(const double[:] negatives, const double[:] positives) noe
 
 @cython.locals(total=double, at=Py_ssize_t, positives=double)
 cpdef double mean_precision(const double[::1] fp, const double[::1] tp, Py_ssize_t points) noexcept
+
+@cython.locals(
+    first=Py_ssize_t, row=Py_ssize_t, at=Py_ssize_t, is_cut=bint,
+    top=double, probability=double, left=double, above=double,
+)
+cpdef void sum_between(
+    const double[:] edges, const double[:] scores, const double[:] lows,
+    const double[:] weights, const double[:] positives, double[:, ::1] sums,
+) noexcept
