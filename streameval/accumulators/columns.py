@@ -54,7 +54,9 @@ def as_array(values: Any) -> np.ndarray:
         return values
     if hasattr(values, "requires_grad"):
         try:
-            values = values.numpy(force=values.requires_grad or not values.is_cpu)
+            values = values.numpy(
+                force=values.requires_grad or not values.is_cpu or values.is_neg()
+            )
         except TypeError:  # NumPy has no bfloat16.
             values = values.float().numpy(force=True)
     elif isinstance(values, list | tuple):

@@ -1,5 +1,7 @@
 """Each quick path gives what the plain one does."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from samples import evaluated
@@ -148,6 +150,31 @@ def test_first_batches_equal_a_loop_whatever_comes_next(make, max_bins, step):
         FIRST_STEPS[step](ev)
     assert batched == plain
     assert batched.summary() == plain.summary()
+
+
+def test_a_batch_after_fractional_weights_equals_a_loop():
+    rng = np.random.default_rng(8)
+    scores = rng.random(72_000)
+    labels = rng.random(len(scores)) < scores
+    batched, plain = se.BinaryEvaluator(max_bins=500), se.BinaryEvaluator(max_bins=500)
+    weights = rng.random(2000) / 1000
+    for ev in batched, plain:
+        ev.update_many(labels[:2000], scores[:2000], weights)
+    batched.update_many(labels[2000:], scores[2000:])
+    assert batched == looped(plain, labels[2000:], scores[2000:])
+
+
+def test_scores_that_repeat_are_not_kept_one_by_one():
+    scores = np.random.default_rng(9).random(60_000).round(2)
+    labels = scores > 0.3
+    evaluated(labels, scores)  # Whatever is imported on first use is not the state's.
+    tracemalloc.start()
+    ev = se.BinaryEvaluator()
+    for start in range(0, 60_000, 2000):
+        ev.update_many(labels[start : start + 2000], scores[start : start + 2000])
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 2 * ev.n
 
 
 def test_samples_of_a_first_batch_can_be_reverted():

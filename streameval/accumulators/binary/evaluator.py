@@ -120,8 +120,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
             self._learn(negative)
 
     def _add_many(self, sides: Any, scores: Any, weights: Any) -> None:
-        is_unread = self._reading is None and self._pairs is None
-        stash = stash_for(self._bins, len(scores)) if weights is None and is_unread else None
+        stash = stash_for(self._bins, scores) if weights is None else None
         if stash is None:
             super()._add_many(sides, scores, weights)
         else:
@@ -170,6 +169,7 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         check_same("thresholds", self._threshold, other._threshold)
         check_same("positive labels", self._pos_label, other._pos_label)
         with other._guard:
+            other._unstash()
             negative, counts, theirs = other._negative, other._counts(), other._bins
             entries = *theirs.rows_for(self._bins.levels[0]), theirs.max_bins
         with self._guard:

@@ -17,18 +17,22 @@ from streameval.accumulators.kernel.sorting import SortedRows
 
 SHORTEST_BATCH = 200
 MOST_SAMPLES = 1 << 16  # Counting them later must not stall one update for long.
+_SMALL = 4096  # So few samples take little memory even if their scores repeat.
 
 
 class Stash(Histogram):
     """To the kernel it looks full and rounded, so the kernel asks for room before it does more."""
 
-    __slots__ = ("batches", "size")
+    __slots__ = ("batches", "is_open", "size")
 
     def __init__(self, max_bins: int) -> None:
         super().__init__(max_bins)
         self.held = UNLIMITED + 1
         self.batches: list[tuple[Any, Any]] = []
         self.size = 0
+        self.is_open = (
+            True  # Until it is read or copied: that is likely to happen after each batch.
+        )
 
     def put(self, sides: np.ndarray, scores: np.ndarray) -> None:
         self.batches.append((sides.astype(np.uint8), scores.astype(np.float64)))
@@ -51,6 +55,7 @@ class Stash(Histogram):
         return histogram
 
     def settled(self) -> Level:
+        self.is_open = False
         rows = SortedRows(self, *self._columns())
         level = fit(rows, np.arange(1, rows.used + 1) * ROW_CELLS, self.max_bins, 0)
         # What a crowded bin keeps depends on the order of the samples.
@@ -60,23 +65,26 @@ class Stash(Histogram):
         histogram = self.counted()
         return histogram if histogram.room else histogram.with_room(coming)
 
-    def rows_for(self, dropped: int) -> tuple[Table, int]:
-        return self.counted().rows_for(dropped)
-
     def merged(self, table: Table, dropped: int, max_bins: int) -> Histogram:
         return self.counted().merged(table, dropped, max_bins)
 
     def copy(self) -> "Stash":
+        self.is_open = False
         twin = Stash(self.max_bins)
         twin.batches, twin.size = self.batches.copy(), self.size
         return twin
 
 
-def stash_for(histogram: Histogram, samples: int) -> Stash | None:
-    """The stash to put so many samples in, or None if they should be counted."""
-    size = samples + (histogram.size if isinstance(histogram, Stash) else 0)
-    if samples < SHORTEST_BATCH or size > min(MOST_SAMPLES, 4 * histogram.max_bins):
+def stash_for(histogram: Histogram, scores: np.ndarray) -> Stash | None:
+    """The stash to put a batch in, or None if it should be counted."""
+    if histogram.used or histogram.levels[0] or len(scores) < SHORTEST_BATCH:
         return None
-    if isinstance(histogram, Stash):
-        return histogram
-    return None if histogram.used or histogram.levels[0] else Stash(histogram.max_bins)
+    stash = histogram if isinstance(histogram, Stash) else Stash(histogram.max_bins)
+    size = stash.size + len(scores)
+    fits = stash.is_open and size <= min(MOST_SAMPLES, 4 * stash.max_bins)
+    return stash if fits and (size <= _SMALL or _mostly_differ(scores)) else None
+
+
+def _mostly_differ(scores: np.ndarray) -> bool:
+    some = np.sort(scores[:1024])
+    return 3 * int(np.count_nonzero(some[1:] != some[:-1])) > 2 * len(some)

@@ -8,7 +8,7 @@ from streameval.metrics.scores import Floats, Ints
 
 
 class Table(NamedTuple):
-    """Entries in order of key, then half, as `kernel.bins` defines them.
+    """Entries in order of key, then half, as `kernel.rounding` defines them.
 
     The four rows of `mass` are the samples of each class, then the weight of each. Entries inside
     a bin are its neighbours on both sides, since its key is its middle.

@@ -93,7 +93,8 @@ class BatchTally(Tally):
     def _tickets_pay(self, coming: int, are_issued: bool) -> bool:
         """Each row's first ticket costs about as much as it saves on eight samples."""
         is_plain = self._pairs is None and self._bins.levels[0] and not self._bins.levels[1]
-        return bool(is_plain and (are_issued or coming > 8 * self._bins.used))
+        pays = is_plain and (are_issued or coming > 8 * self._bins.used)
+        return bool(pays and self._weighs_one_each())
 
     def _update_many_checked(self, y_true: Any, y_pred: Any, w: Any) -> None:
         raise NotImplementedError

@@ -45,9 +45,6 @@ class RunningTally(BatchTally):
     def _has_side(self, side: int) -> bool:
         return self._samples[2 * side] + self._samples[2 * side + 1] > 0
 
-    def _weighs_one_each(self) -> bool:
-        return list(self._samples) == list(self._squares)
-
     def _is_running(self) -> bool:
         return self._pairs is not None and not self._pairs.is_spent()
 
@@ -87,6 +84,10 @@ class RunningTally(BatchTally):
         )
         self._read_at = self._changes
         return often
+
+    def _expect_reads(self) -> None:
+        """Have the next read start a running count, as if another had come just before."""
+        self._read_at = self._changes - 1
 
     def _run(self) -> None:
         """See that there is a running count. The caller holds the guard."""

@@ -61,11 +61,14 @@ cdef class Tally:
     @cython.locals(done=Py_ssize_t, start=Py_ssize_t)
     cdef _count_rows(self, const uint8_t[:] sides, const double[:] scores, const double[:] weights)
 
-    @cython.locals(row=Py_ssize_t, kind=int64_t, samples=int64_t[12])
+    @cython.locals(row=Py_ssize_t, weight=double, kind=int64_t, samples=int64_t[12])
     cpdef void _count_kinds(
         self, const uint8_t[:] sides, const double[:] scores, const double[:] weights,
         Py_ssize_t start, Py_ssize_t stop,
     ) noexcept
+
+    @cython.locals(same=int64_t, cell=int64_t)
+    cdef bint _weighs_one_each(self) noexcept
 
     @cython.locals(row=int64_t)
     cdef inline int64_t _find(self, int64_t side, double score, double weight) noexcept

@@ -162,17 +162,23 @@ class Tally:
             self._count_kinds(sides, scores, weights, start, done)
 
     def _count_kinds(self, sides: Any, scores: Any, weights: Any, start: int, stop: int) -> None:
-        if weights is not None:
+        if weights is not None or not self._weighs_one_each():
             for row in range(start, stop):
-                self._count_kind(
-                    self._kind(sides[row], scores[row]), weights[row] > 0, weights[row]
-                )
+                weight = 1.0 if weights is None else weights[row]
+                self._count_kind(self._kind(sides[row], scores[row]), weight > 0, weight)
             return
         samples = [0] * 12
         for row in range(start, stop):
             samples[self._kind(sides[row], scores[row])] += 1
         for kind in range(12):
             self._count_kind(kind, samples[kind], 1.0)
+
+    def _weighs_one_each(self) -> bool:
+        """If so, every sum is whole, and adding n to it rounds as adding 1 n times does."""
+        same = 0
+        for cell in range(4):
+            same += self._samples[cell] == self._weights[cell] == self._squares[cell]
+        return same == 4
 
     def _find(self, side: int, score: float, weight: float) -> int:
         self._slack = max(self._slack, 1e-12 * self._bins.totals[side])

@@ -86,7 +86,7 @@ class BinaryLog(ScoreLog):
         self.extend(sides[rows], scores[rows], None if weights is None else weights[rows])
 
     def refill_view(self, fill: Callable[[], None], roomy: bool) -> None:
-        """Empty the view and call `fill`. A running count of pairs carries on.
+        """Empty the view and call `fill`. A running count of pairs starts again at the next read.
 
         A roomy view has an exact row for each of the log's, and so can hide any of them.
         """
@@ -100,7 +100,7 @@ class BinaryLog(ScoreLog):
         self.heaviest = [0.0, 0.0, 0.0, 0.0]
         fill()
         if running:
-            self.view._run()
+            self.view._expect_reads()
 
     def count_into(self, evaluator: BinaryEvaluator, rows: np.ndarray) -> None:
         evaluator._add_many(*(column[rows] for column in self.columns))
