@@ -9,7 +9,7 @@ import numpy as np
 
 _FEW = 256  # Samples that are not worth the fixed cost of a batch.
 _MOST_CELLS = 1 << 22
-_MOST_SAMPLES = 16_384
+_MOST_SAMPLES = 4096
 
 
 class Stage:
