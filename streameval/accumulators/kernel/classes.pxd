@@ -26,12 +26,14 @@ cdef class ClassTally:
     cdef readonly dict _places
     cdef readonly Cells _cells
     cdef public bint _arranged
-    cdef int32_t[::1] _by_number
+    cdef int32_t[::1] _by_number, _by_text
+    cdef list _texts
     cdef int64_t[:, ::1] _found
 
     @cython.locals(place=int64_t)
     cdef inline int64_t _place_of_number(self, int64_t number) except -1
 
+    @cython.locals(at=Py_ssize_t, text=str, likely=str)
     cdef inline int64_t _place_of(self, object label) except -1
 
     @cython.locals(place=int64_t)

@@ -48,6 +48,8 @@ class ClassTally:
     def _start(self) -> None:
         self._places: dict[Any, int] = {}
         self._by_number: Any = _NO_NUMBERS  # The places of small ints, sooner than from the dict.
+        self._texts: list[str] = [""]  # By hash. A dict's collisions would be mispredicted.
+        self._by_text: Any = np.zeros(1, np.int32).data
         self._cells = Cells()
         self._arranged = False  # Whether the counts know the order of the classes.
 
@@ -59,7 +61,19 @@ class ClassTally:
             if label >= len(self._by_number):
                 self._by_number = np.append(self._by_number, np.zeros(label + 16, np.int32)).data
             np.asarray(self._by_number)[label] = place
+        elif type(label) is str:
+            self._index_text(label)
         return place
+
+    def _index_text(self, label: str) -> None:
+        """Note where to find a new label, in a table that is sparse enough to have few clashes."""
+        labels, size = [label], len(self._texts)
+        if 16 * len(self._places) > size < _FEW:
+            labels, size = list(self._places), max(4 * size, 256)
+            self._texts, self._by_text = [""] * size, np.zeros(size, np.int32).data
+        for text in labels:
+            at = hash(text) & (size - 1)
+            self._texts[at], self._by_text[at] = text, self._places[text]
 
     def _place_of_number(self, number: int) -> int:
         if 0 <= number < len(self._by_number) and self._by_number[number]:
@@ -70,7 +84,9 @@ class ClassTally:
     def _place_of(self, label: Any) -> int:
         """A label's place, or 0 for anything not yet checked."""
         if type(label) is str:
-            return self._places.get(label, 0)
+            at = hash(label) & (len(self._by_text) - 1)
+            text, likely = label, self._texts[at]
+            return self._by_text[at] if likely == text else self._places.get(label, 0)
         if type(label) is int and 0 <= label < 1_000_000:
             return self._place_of_number(label)
         return self._place_of_other(label)
