@@ -72,7 +72,7 @@ def spark_rows(large, small, segmented):
             lambda: evaluate(segmented, "label", "score", by="segment").table("roc_auc"),
             {"applyInArrow with rapidstats": lambda: by_segment.select("auc").collect()},
             2,
-            repeat=2,
+            repeat=8,  # Both sides keep getting faster for several turns, as the JVM warms up.
         )
         timer = threading.Timer(PATIENCE, spark.sparkContext.cancelAllJobs)
         peer, began = "MLlib", time.perf_counter()
