@@ -89,6 +89,16 @@ def count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
+def as_buffer(text: bytes) -> pa.Buffer:
+    """A copy in Arrow's own memory, for its threads to parse.
+
+    They may let go of it late. To let go of `bytes` while Python exits would abort the process.
+    """
+    buffer = pa.allocate_buffer(len(text))
+    memoryview(buffer).cast("B")[:] = text
+    return buffer
+
+
 def as_numpy(array: pa.Array) -> NDArray[Any]:
     """Numbers or booleans without nulls. `to_numpy` would spend half a second importing pandas."""
     if pa.types.is_boolean(array.type):

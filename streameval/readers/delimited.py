@@ -20,6 +20,7 @@ from streameval.readers.blocks import (
     THREAD_BYTES,
     Block,
     InputError,
+    as_buffer,
     as_numpy,
     count_lines,
     fold,
@@ -149,7 +150,7 @@ def _parse(
     def parse(*, quick: bool) -> pa.Table:
         titles = [str(position) for position in range(len(header.titles))]
         return arrow_csv.read_csv(
-            pa.py_buffer(text),
+            as_buffer(text),
             arrow_csv.ReadOptions(
                 column_names=titles,
                 use_threads=quick,

@@ -14,6 +14,7 @@ from streameval.readers.blocks import (
     THREAD_BYTES,
     Block,
     InputError,
+    as_buffer,
     count_lines,
     fold,
     locate,
@@ -69,7 +70,7 @@ class _Reader:
         options = arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore")
         with suppress(pa.ArrowInvalid):
             table = arrow_json.read_json(
-                pa.BufferReader(text), arrow_json.ReadOptions(block_size=THREAD_BYTES), options
+                as_buffer(text), arrow_json.ReadOptions(block_size=THREAD_BYTES), options
             )
             if table.num_rows == count:
                 cells = {name: table[key].combine_chunks() for name, key in self.keys.items()}

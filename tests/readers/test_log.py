@@ -207,6 +207,21 @@ def test_cells_mean_the_same_once_the_decimal_mark_is_known(read, mark):
             below_many(bad)
 
 
+@pytest.mark.parametrize("contents", [CLEAN, JSONL], ids=["CSV", "JSON Lines"])
+def test_arrows_threads_hold_no_python_bytes(read, monkeypatch, contents):
+    """They would need the GIL to let go of them, which aborts a process that is exiting."""
+    given = []
+
+    def noting(parse):
+        return lambda data, *options: given.append(data) or parse(data, *options)
+
+    monkeypatch.setattr(delimited.arrow_csv, "read_csv", noting(delimited.arrow_csv.read_csv))
+    monkeypatch.setattr(jsonlines.arrow_json, "read_json", noting(jsonlines.arrow_json.read_json))
+    assert read(contents) == (ROWS, 0)
+    assert given
+    assert all(data.is_mutable for data in given)  # As no view of bytes is.
+
+
 def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
     assert read("label,score,w\n1,0.5,2\n,0.5,\n", ["score", "w"]) == ([(1, 0.5)], 1)
     with pytest.raises(InputError, match="row 3, column 'w': the cell is blank"):
