@@ -43,8 +43,12 @@ class _Header:
 
 
 def read(
-    pieces: Iterator[bytes], names: Sequence[str], numeric: Mapping[str, NumberColumn]
+    pieces: Iterator[bytes],
+    names: Sequence[str],
+    numeric: Mapping[str, NumberColumn],
+    textual: Collection[str],
 ) -> Iterator[Block]:
+    """A column in `textual` keeps its spelling, even if it is in `numeric` too."""
     header, text, spaced = _find_header(pieces, names)
     positions = locate(names, header.titles)
     wanted = [str(at) for at in positions.values()]
@@ -58,7 +62,7 @@ def read(
         end = quotes.end_of_last_row(text, separator)
         text, rest = text[:end], text[end:]
         if text:
-            marks = {str(positions[name]): column.mark for name, column in numeric.items()}
+            marks = {str(positions[x]): numeric[x].mark for x in numeric if x not in textual}
             try:
                 table, rows, count = _parse(text, header, row, wanted, marks)
             except InputError:

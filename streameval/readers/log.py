@@ -110,7 +110,9 @@ class PredictionLog:
             if start.startswith(b"{") or _JSON_LINE.search(head, 0, 4096):
                 yield from jsonlines.read(chain([head], text), names, self._numbers)
             else:
-                yield from delimited.read(chain([head], text), names, self._numbers)
+                yield from delimited.read(
+                    chain([head], text), names, self._numbers, self._categories
+                )
 
     def _interpret(self, block: Block) -> Batch:
         batch = Batch({}, {}, block.rows)

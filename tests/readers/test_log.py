@@ -222,6 +222,12 @@ def test_arrows_threads_hold_no_python_bytes(read, monkeypatch, contents):
     assert all(data.is_mutable for data in given)  # As no view of bytes is.
 
 
+@pytest.mark.parametrize("cell", ["0.50", "0,5"])
+def test_a_category_that_is_also_a_number_keeps_its_spelling(read, cell):
+    rows, _ = read("label;score\n" + f"{cell};1\n" * 20, ["score", "label"])
+    assert rows == [(cell, 1)] * 20
+
+
 def test_a_blank_weight_is_an_error_unless_the_row_is_skipped(read):
     assert read("label,score,w\n1,0.5,2\n,0.5,\n", ["score", "w"]) == ([(1, 0.5)], 1)
     with pytest.raises(InputError, match="row 3, column 'w': the cell is blank"):
