@@ -1,6 +1,7 @@
 """A log of predictions in any supported format, as checked batches."""
 
 import re
+import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -71,7 +72,7 @@ class PredictionLog:
         except InputError as error:
             error.file = self.name
             raise
-        except (OSError, EOFError, isal_zlib.error, pa.ArrowException) as error:  # type: ignore[misc]
+        except (OSError, EOFError, zlib.error, isal_zlib.error, pa.ArrowException) as error:  # type: ignore[misc]
             reason = str(error).strip().partition("\n")[0]
             raise InputError(f"{self.name} is damaged or cut short: {reason}") from error
 

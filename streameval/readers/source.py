@@ -1,6 +1,7 @@
 """The bytes of a file or pipe: unzipped, decoded, and read ahead of the parser."""
 
 import codecs
+import gzip
 import hashlib
 import io
 import os
@@ -31,7 +32,7 @@ class Source:
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
         self.done = 0.0
         self.digest = hashlib.sha256() if identify else None
-        self._stream: io.BufferedReader | IGzipFile = self._file
+        self._stream: io.BufferedReader | gzip.GzipFile = self._file
         self._reader: threading.Thread | None = None
         self._pieces: queue.Queue[bytes | Exception | None] = queue.Queue(2 if self.size else 16)
         self._stopped = False
@@ -39,7 +40,9 @@ class Source:
     def magic(self) -> bytes:
         """The first bytes of the contents, from inside the gzip wrapper if there is one."""
         if self._file.peek(2).startswith(b"\x1f\x8b"):
-            self._stream = IGzipFile(fileobj=self._file)  # type: ignore[no-untyped-call]
+            # ISA-L is faster, but waits for 512 KB at a time, which a live pipe may never send.
+            unzip = IGzipFile if self.size else gzip.GzipFile
+            self._stream = unzip(fileobj=self._file)
         return self._stream.peek(8)[:8]
 
     def stop(self) -> None:

@@ -56,6 +56,18 @@ def test_results_appear_while_the_pipe_is_open():
         assert json.loads(process.communicate()[0])["n"] == 3
 
 
+def test_results_appear_while_a_pipe_of_gzip_is_open():
+    with piped() as process:
+        process.stdin.write(gzip.compress(ROWS + b"0,0.1\n" * 50_000, compresslevel=0))
+        assert b"samples so far" in process.stderr.readline()
+
+
+def test_damaged_gzip_in_a_pipe_is_refused():
+    with piped() as process:
+        assert b"is damaged" in process.communicate(gzip.compress(ROWS)[:10] + b"\xff" * 20)[1]
+        assert process.returncode == 2
+
+
 def test_a_terminal_gets_a_bar():
     ours, theirs = os.openpty()
     with piped(stderr=theirs) as process, open(ours, "rb", buffering=0) as screen:
