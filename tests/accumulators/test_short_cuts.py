@@ -152,6 +152,19 @@ def test_first_batches_equal_a_loop_whatever_comes_next(make, max_bins, step):
     assert batched.summary() == plain.summary()
 
 
+def test_a_read_of_a_first_batch_does_not_change_a_later_merge():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        labels, scores = SYNTHETIC["bands within bands"](rng, 8000)
+        narrow = 0.3 + rng.random(8000) * 1e-4 * (seed + 1)  # It drops fewer bits.
+        other = evaluated(rng.random(8000) < 0.5, narrow, max_bins=2000)
+        read, unread = (evaluated(labels, scores, max_bins=2000) for _ in range(2))
+        read.roc_auc()
+        for ev in read, unread:
+            ev.merge(other)
+        assert read == unread
+
+
 def test_a_batch_after_fractional_weights_equals_a_loop():
     rng = np.random.default_rng(8)
     scores = rng.random(72_000)

@@ -168,10 +168,13 @@ class BinaryEvaluator(BinaryReads, Accumulator):
         self._check_kind(other)
         check_same("thresholds", self._threshold, other._threshold)
         check_same("positive labels", self._pos_label, other._pos_label)
+        with self._guard:
+            self._unstash()  # A stash does not know yet how many bits it will drop.
+            dropped = self._bins.levels[0]
         with other._guard:
             other._unstash()
             negative, counts, theirs = other._negative, other._counts(), other._bins
-            entries = *theirs.rows_for(self._bins.levels[0]), theirs.max_bins
+            entries = *theirs.rows_for(dropped), theirs.max_bins
         with self._guard:
             labels = self._labels()
             if negative is not None:
