@@ -30,9 +30,7 @@ class Stash(Histogram):
         self.held = UNLIMITED + 1
         self.batches: list[tuple[Any, Any]] = []
         self.size = 0
-        self.is_open = (
-            True  # Until it is read or copied: that is likely to happen after each batch.
-        )
+        self.is_open = True  # Until it is read or copied, which may then follow every batch.
 
     def put(self, sides: np.ndarray, scores: np.ndarray) -> None:
         self.batches.append((sides.astype(np.uint8), scores.astype(np.float64)))

@@ -10,7 +10,7 @@ ctypedef const int64_t Number
 
 cdef bint _COMPILED
 cdef double _MAX_WEIGHT
-cdef object _ARRAY, _INT64, _NO_NUMBERS, _NOTHING_FOUND
+cdef object _ARRAY, _INT64, _NO_NUMBERS, _NO_TEXTS, _NOTHING_FOUND
 cdef Py_ssize_t _FEW
 
 cdef bint _is_small(object column) except -1

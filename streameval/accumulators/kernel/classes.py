@@ -15,6 +15,7 @@ _ARRAY = np.ndarray
 _INT64 = np.dtype(np.int64)
 _FEW = 4096
 _NO_NUMBERS = np.zeros(0, np.int32)
+_NO_TEXTS = np.zeros(1, np.int32).data
 _NOTHING_FOUND = np.zeros((0, 2), np.int64)
 
 
@@ -49,7 +50,7 @@ class ClassTally:
         self._places: dict[Any, int] = {}
         self._by_number: Any = _NO_NUMBERS  # The places of small ints, sooner than from the dict.
         self._texts: list[str] = [""]  # By hash. A dict's collisions would be mispredicted.
-        self._by_text: Any = np.zeros(1, np.int32).data
+        self._by_text: Any = _NO_TEXTS
         self._cells = Cells()
         self._arranged = False  # Whether the counts know the order of the classes.
 
