@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from streameval.accumulators.windows.by_count import Window as Window
     from streameval.accumulators.windows.by_time import TimeWindow as TimeWindow
     from streameval.monitor import Monitor as Monitor
+    from streameval.monitor.errors import EventsLost as EventsLost
     from streameval.server.client import Client as Client
 
 # Names load on first use, so that the command's --help need not wait for NumPy.
@@ -25,6 +26,7 @@ _HOMES = {
     "COMPILED": "accumulators.kernel.guard",
     "Client": "server.client",
     "ConfusionMatrix": "accumulators.classes.confusion",
+    "EventsLost": "monitor.errors",
     "Grouped": "accumulators.groups.grouped",
     "Monitor": "monitor",
     "MulticlassEvaluator": "accumulators.classes.multiclass",
