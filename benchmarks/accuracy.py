@@ -8,11 +8,11 @@ from collections import defaultdict
 
 import numpy as np
 from sklearn import metrics
-from streams import SYNTHETIC, fitted_models
+from streams import CROWDED, SYNTHETIC, fitted_models
 
 import streameval as se
 
-# For a table with no crowded bin, and for any stream.
+# For a stream that crowds no bin, and for any stream.
 TARGETS = {
     "AUC": (2e-5, 2e-4),
     "AUC, sorted by score": (2e-5, 1e-3),
@@ -84,11 +84,6 @@ def errors(ev, exact, arrangement):
     return found | {"half-width": (high - low) / 2}
 
 
-def has_crowded_bin(labels, scores):
-    """Whether the table has a bin with over 0.4% of a class, and 64 samples of it."""
-    return bool(evaluated(labels, scores)._bins.settled().crowded)
-
-
 def peer_errors(labels, scores, auc):
     import torch
     from river.metrics import ROCAUC
@@ -121,11 +116,10 @@ def main(sizes):
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     misses = []
     for name, stream in (SYNTHETIC | fitted_models()).items():
-        worst, crowding = defaultdict(float), set()
+        worst, crowded = defaultdict(float), name in CROWDED
         for size in sizes:
             labels, scores = stream(np.random.default_rng(size), size)
-            exact, crowded = exact_values(labels, scores), has_crowded_bin(labels, scores)
-            crowding.add("yes" if crowded else "no")
+            exact = exact_values(labels, scores)
             if size == sizes[0]:
                 peers = peer_errors(labels, scores, exact["AUC"])
             for arrangement, ev in arrangements(labels, scores, (2, 30, 1000)):
@@ -134,7 +128,7 @@ def main(sizes):
                     if not error <= TARGETS[metric][crowded]:
                         misses.append(f"{name}, {size:,}, {arrangement}: {metric} {error:.1e}")
         figures = [f"{worst[metric]:.0e}" if metric in worst else "" for metric in TARGETS]
-        cells = [name, "/".join(sorted(crowding)), *figures, *(f"{error:.0e}" for error in peers)]
+        cells = [name, "yes" if crowded else "no", *figures, *(f"{error:.0e}" for error in peers)]
         print("| " + " | ".join(cells) + " |", flush=True)
     print("\nMissed in this table:", *misses or ["nothing"], sep="\n- ")
     calibration_tail()

@@ -8,39 +8,18 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 from harness import compare, heading, limit, race, stream
+from processes import BINARY, COMMAND, POLARS, evaluate, file_auc, python, scratch_folder, shell
 
 import streameval as se
 
 ROWS = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000
-COMMAND = f'"{Path(sys.executable).with_name("streameval")}"'
-BINARY = "--label label --score score"
-POLARS = "import polars as pl, rapidstats.metrics as m, sys; "
 PANDAS = "import pandas as pd, sklearn.metrics as m; "
-
-
-def shell(line):
-    return lambda: subprocess.run(line, shell=True, check=True, capture_output=True)
-
-
-def python(code, feed=""):
-    return shell(f'{feed}"{sys.executable}" -c "{code}"')
-
-
-def polars(read, label="d['label']", feed=""):
-    code = f"d = pl.{read}; print(m.roc_auc({label}, d['score']))"
-    return {"Polars with rapidstats": python(POLARS + code, feed)}
-
-
-def evaluate(arguments, feed=""):
-    return shell(f"{feed}{COMMAND} evaluate {arguments}")
 
 
 row = partial(compare, repeat=2)
@@ -61,36 +40,30 @@ def peak_memory(work, line):
 def large_files(frame):
     frame.write_parquet("log.parquet")
     frame.write_csv("log.csv")
-    parquet, csv = polars("read_parquet('log.parquet')"), polars("read_csv('log.csv')")
-    row(f"{ROWS:,} rows, Parquet", evaluate(f"log.parquet {BINARY}"), parquet, 2, repeat=3)
-    ours = evaluate(f"log.csv {BINARY}")
-    row(f"{ROWS:,} rows, CSV", ours, csv, 1.5, repeat=3)
+    ours, peer = file_auc("log.csv", "read_csv('log.csv')")
     pandas = python(PANDAS + "d = pd.read_csv('log.csv'); print(m.roc_auc_score(d.label, d.score))")
-    row(f"{ROWS:,} rows, CSV", ours, {"pandas with scikit-learn": pandas}, 5)
-    row("the same, with --save", evaluate(f"log.csv {BINARY} --save log.sev"), csv, 1.5)
-    feed = "cat log.csv | "
-    peer = polars("read_csv(sys.stdin.buffer.read())", feed=feed)
-    row("the same, from a pipe", evaluate(f"- {BINARY}", feed), peer, 1.5)
+    row(f"{ROWS:,} rows, CSV", ours, {"pandas with scikit-learn": pandas})
+    row("the same, with --save", evaluate(f"log.csv {BINARY} --save log.sev"), peer)
+    contest = file_auc("-", "read_csv(sys.stdin.buffer.read())", feed="cat log.csv | ")
+    row("the same, from a pipe", *contest)
 
 
 def other_forms(frame):
     frame = frame[: ROWS // 2]
     size = f"{len(frame):,} rows"
     frame.write_ndjson("log.jsonl")
-    peer = polars("read_ndjson('log.jsonl')")
-    row(f"{size}, JSON Lines", evaluate(f"log.jsonl {BINARY}"), peer, 2)
+    row(f"{size}, JSON Lines", *file_auc("log.jsonl", "read_ndjson('log.jsonl')"))
 
     frame.write_csv("half.csv")
     with open("half.csv", "rb") as plain, gzip.open("log.csv.gz", "wb", 1) as packed:
         shutil.copyfileobj(plain, packed)
-    peer = polars("read_csv('log.csv.gz')")
-    row(f"{size}, gzip CSV", evaluate(f"log.csv.gz {BINARY}"), peer, 2)
+    row(f"{size}, gzip CSV", *file_auc("log.csv.gz", "read_csv('log.csv.gz')"))
 
     words = frame.with_columns(pl.col("label").replace_strict({0: "No", 1: "Yes"}))
     words.write_csv("eu.csv", separator=";", decimal_comma=True, line_terminator="\r\n")
-    peer = polars("read_csv('eu.csv', separator=';', decimal_comma=True)", "d['label'] == 'Yes'")
-    ours = evaluate(f"eu.csv {BINARY} --pos-label Yes")
-    row(f"{size}, CSV with Yes/No, decimal commas and CRLF", ours, peer, 2)
+    read = "read_csv('eu.csv', separator=';', decimal_comma=True)"
+    contest = file_auc("eu.csv --pos-label Yes", read, "d['label'] == 'Yes'")
+    row(f"{size}, CSV with Yes/No, decimal commas and CRLF", *contest)
 
     rng = np.random.default_rng(1)
     keys = pl.Series([f"shop {key}" for key in range(20)]).gather(rng.integers(20, size=len(frame)))
@@ -100,7 +73,7 @@ def other_forms(frame):
         "for _, d in pl.read_parquet('shops.parquet').group_by('shop')])"
     )
     peer = {"Polars with rapidstats": python(POLARS + code)}
-    row(f"{size}, Parquet, 20 segments", evaluate(f"shops.parquet {BINARY} --by shop"), peer, 2)
+    row(f"{size}, Parquet, 20 segments", evaluate(f"shops.parquet {BINARY} --by shop"), peer)
 
     scores = pl.DataFrame(rng.dirichlet(np.ones(5), ROWS // 10), list("abcde"))
     labels = pl.Series(list("abcde")).gather(rng.integers(5, size=len(scores)))
@@ -110,7 +83,7 @@ def other_forms(frame):
     )
     ours = evaluate("classes.csv --label label " + " ".join(f"--score {c}" for c in "abcde"))
     peer = {"Polars with rapidstats": python(POLARS + code)}
-    row(f"{len(scores):,} rows, CSV, 5 classes", ours, peer, 2)
+    row(f"{len(scores):,} rows, CSV, 5 classes", ours, peer)
 
 
 def memory(frame):
@@ -143,12 +116,6 @@ if __name__ == "__main__":
     heading("The command, whole process")
     labels, scores = stream(ROWS)
     frame = pl.DataFrame({"label": labels, "score": scores})
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        # Both sides start from cached bytecode, as they do after `pip install`.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = os.path.join(folder, "bytecode")
-        python(POLARS + PANDAS)()
+    with scratch_folder():
         for part in large_files, memory, small_jobs, other_forms:
             part(frame)
-        os.chdir("..")

@@ -2,6 +2,7 @@
 
 import sys
 
+import contests
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +10,6 @@ import pyarrow as pa
 import torch
 from harness import compare, heading, stream
 from rapidstats import metrics as rapid
-from river import metrics as river
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 from streams import SYNTHETIC
@@ -18,10 +18,6 @@ from torchmetrics.functional import classification as torchmetrics
 import streameval as se
 
 NAMES = np.array(["ok", "fraud"])
-
-
-def loops(n):
-    return max(1, 60_000 // n)
 
 
 def shapes(n):
@@ -39,29 +35,8 @@ def shapes(n):
 
 
 def live(work, columns, every=None, positive=None):
-    rows = list(zip(*columns, strict=True))
-    blocks = [
-        rows[at : at + (every or len(rows))] for at in range(0, len(rows), every or len(rows))
-    ]
-
-    def job(make, read):
-        def run():
-            metric = make()
-            update, get = metric.update, getattr(metric, read)
-            for block in blocks:
-                for row in block:
-                    update(*row)
-                get()
-
-        return run
-
-    theirs = True if positive is None else positive
-    peers = {
-        "river": job(lambda: river.ROCAUC(pos_val=theirs), "get"),
-        "river, decimals=3": job(lambda: river.ROCAUC(pos_val=theirs, decimals=3), "get"),
-    }
-    ours = job(lambda: se.BinaryEvaluator(pos_label=positive), "roc_auc")
-    compare(work, ours, peers, 2, len(rows), loops=loops(len(rows)))
+    columns = list(map(list, columns))
+    compare(work, *contests.live_auc(columns, every, positive), per=len(columns[0]))
 
 
 def single():
@@ -100,7 +75,7 @@ def batch(work, y, s, w=None, positive=None, as_bool=lambda y: y):
     peers = {"rapidstats": lambda: rapid.roc_auc(plain(as_bool(y)), plain(s), w)}
     if len(y) <= 10_000:
         peers["scikit-learn"] = lambda: sk.roc_auc_score(as_bool(y), s, sample_weight=w)
-    compare(work, ours, peers, 2, len(y), loops=loops(len(y)))
+    compare(work, ours, peers, per=len(y))
 
 
 def batches():
@@ -156,16 +131,10 @@ def reads():
             name = "rapidstats" if read == "average_precision" else "scikit-learn"
             jobs = {
                 name: on_arrays,
-                "torchmetrics": on_tensors and (lambda: on_tensors(preds, target)),
+                "torchmetrics": on_tensors
+                and (lambda: on_tensors(preds, target, validate_args=False)),
             }
-            compare(
-                f"`{read}`",
-                ours,
-                {name: job for name, job in jobs.items() if job},
-                2,
-                n,
-                loops=loops(n),
-            )
+            compare(f"`{read}`", ours, {name: job for name, job in jobs.items() if job}, per=n)
 
 
 def growth():

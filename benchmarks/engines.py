@@ -62,7 +62,6 @@ def spark_rows(large, small, segmented):
             f"Spark, {SMALL:,} rows",
             lambda: evaluate(small, "label", "score").roc_auc(),
             {"MLlib": lambda: mllib.evaluate(small)},
-            2,
         )
         by_segment = segmented.groupBy("segment").applyInArrow(
             lambda rows: pa.table({"auc": [frame_auc(rows)]}), "auc double"
@@ -71,7 +70,6 @@ def spark_rows(large, small, segmented):
             f"Spark, {SEGMENTED:,} rows in 100 segments",
             lambda: evaluate(segmented, "label", "score", by="segment").table("roc_auc"),
             {"applyInArrow with rapidstats": lambda: by_segment.select("auc").collect()},
-            2,
             repeat=8,  # Both sides keep getting faster for several turns, as the JVM warms up.
         )
         timer = threading.Timer(PATIENCE, spark.sparkContext.cancelAllJobs)
@@ -86,8 +84,8 @@ def spark_rows(large, small, segmented):
         finally:
             timer.cancel()
         theirs = time.perf_counter() - began
-        versus(f"Spark, {ROWS:,} rows", ours, {peer: theirs}, 2)
-        versus("the same, with starting Spark", start + ours, {peer: start + theirs}, 2)
+        versus(f"Spark, {ROWS:,} rows", ours, {peer: theirs})
+        versus("the same, with starting Spark", start + ours, {peer: start + theirs})
         rows = ROWS
         if len(aucs) == 1:  # Errors can only be compared where MLlib finishes.
             rows, exact = SMALL, frame_auc(small.toArrow())
@@ -111,7 +109,6 @@ def dask_rows(large, small, segmented):
                 f"Dask DataFrame, {rows:,} rows",
                 lambda frame=frame: evaluate(frame, "label", "score").roc_auc(),
                 {"compute, then rapidstats": lambda frame=frame: frame_auc(frame.compute())},
-                2,
                 repeat=3 if rows == SMALL else 1,
             )
         frame = frame.persist()
@@ -120,7 +117,6 @@ def dask_rows(large, small, segmented):
             f"Dask arrays, {ROWS:,} rows",
             lambda: evaluate_arrays(*arrays).roc_auc(),
             {"compute, then rapidstats": lambda: exact_auc(*dask.compute(*arrays))},
-            2,
             repeat=1,
         )
         frame = dd.read_parquet(segmented)
@@ -129,7 +125,6 @@ def dask_rows(large, small, segmented):
             f"Dask, {SEGMENTED:,} rows in 100 segments",
             lambda: evaluate(frame, "label", "score", by="segment").table("roc_auc"),
             {"groupby with rapidstats": by_segment.compute},
-            2,
         )
 
 
@@ -159,7 +154,7 @@ def torch_rank(rank, meeting):
 
     mine, peer = race(ours, theirs)
     if rank == 0:
-        versus(f"PyTorch, {SEGMENTED:,} rows on two ranks", mine, {"torchmetrics": peer}, 2)
+        versus(f"PyTorch, {SEGMENTED:,} rows on two ranks", mine, {"torchmetrics": peer})
     torch.distributed.destroy_process_group()
 
 

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from functools import partial
 
+import contests
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from harness import compare, heading, race, stream, versus
-from jobs import MILLION, fed, names, predicted
+from harness import compare, heading, stream
+from jobs import fed, names, predicted
 from river import metrics as river
 from sklearn import metrics as sklearn
 
@@ -55,62 +56,42 @@ def singly():
         peers = {
             f"river {peer.__name__} by key, and a total": partial(by_river, peer, rows, metric)
         }
-        compare(work, partial(ours, template, rows, metric), peers, 2, per=n)
+        compare(work, partial(ours, template, rows, metric), peers, per=n)
 
 
 def in_batches():
-    make = partial(se.Grouped, se.BinaryEvaluator())
-
-    def every_auc(g):
-        return g.table("roc_auc")
-
-    def by_pandas(frame, by="key", metric=sklearn.roc_auc_score):
-        return lambda: {key: metric(rows["y"], rows["s"]) for key, rows in frame.groupby(by)}
-
-    rng = np.random.default_rng(1)
-    labels, scores = stream(5 * MILLION)
-    keys = rng.integers(1000, size=len(labels))
-    frame = pd.DataFrame({"y": labels, "s": scores, "key": keys})
-    [ours] = race(fed(make, labels, scores, key=keys, read=every_auc))
-    peers = {"pandas and scikit-learn": race(by_pandas(frame), repeat=1)[0]}
-    versus("`update_many` and every AUC, 5 million rows, 1,000 keys", ours, peers, 5)
-
     n = 300_000
-    y, s = labels[:n], scores[:n]
-    frame = frame[:n].assign(key=names(100)[keys[:n] % 100], device=names(3)[keys[:n] % 3])
-    text, pair = frame["key"].tolist(), ["key", "device"]
+    y, s = stream(n)
+    keys = np.random.default_rng(1).integers(300, size=n)
+    frame = pd.DataFrame({"key": names(100)[keys % 100], "device": names(3)[keys % 3]})
+    text, one, pair = frame["key"].tolist(), dict(frame[["key"]]), dict(frame)
     doors = {
-        "a list of text": (text, "key"),
-        "NumPy text": (np.array(text), "key"),
-        "pandas text": (frame["key"], "key"),
-        "Polars text": (pl.Series(text), "key"),
-        "Arrow text": (pa.array(text), "key"),
+        "a list of text": (text, one),
+        "NumPy text": (np.array(text), one),
+        "pandas text": (frame["key"], one),
+        "Polars text": (pl.Series(text), one),
+        "Arrow text": (pa.array(text), one),
         "a list of tuples": (list(zip(text, frame["device"], strict=True)), pair),
-        "a frame": (frame[pair], pair),
+        "a frame": (frame, pair),
     }
     for door, (column, by) in doors.items():
-        peers = {"pandas and scikit-learn": by_pandas(frame, by)}
-        ours = fed(make, y, s, key=column, read=every_auc)
-        compare(f"300,000 rows and every AUC, keys in {door}", ours, peers, 2, repeat=2)
-    peers = {"pandas and scikit-learn": by_pandas(frame)}
+        contest = contests.grouped_auc(y, s, column, key_columns=by)
+        compare(f"300,000 rows and every AUC, keys in {door}", *contest, repeat=2)
     for size in 100, 10_000:
-        ours = fed(make, y, s, key=keys[:n] % 100, read=every_auc, size=size)
-        compare(f"300,000 rows and every AUC, batches of {size:,}", ours, peers, 2, repeat=2)
-    small = frame[:1000].assign(key=keys[:1000] % 5)
-    ours = fed(make, y[:1000], s[:1000], key=small["key"], read=every_auc)
-    compare(
-        "1,000 rows and every AUC, 5 keys", ours, {"pandas and scikit-learn": by_pandas(small)}, 2
-    )
-    y, p = predicted(n, 10)
-    macro_f1 = partial(sklearn.f1_score, average="macro")
-    compare(
-        "300,000 predicted labels and every F1",
-        fed(
-            partial(se.Grouped, se.ConfusionMatrix()), y, p, key=frame["key"], read=se.Grouped.table
-        ),
-        {"pandas and scikit-learn": by_pandas(frame.assign(y=y, s=p), metric=macro_f1)},
-        2,
-    )
+        contest = contests.grouped_auc(y, s, keys % 100, size)
+        compare(f"300,000 rows and every AUC, batches of {size:,}", *contest, repeat=2)
+    contest = contests.grouped_auc(y[:1000], s[:1000], keys[:1000] % 5)
+    compare("1,000 rows and every AUC, 5 keys", *contest)
+
+    frame["y"], frame["p"] = y, p = predicted(n, 10)
+    make = partial(se.Grouped, se.ConfusionMatrix())
+
+    def by_pandas():
+        groups = frame.groupby("key")
+        return [sklearn.f1_score(rows["y"], rows["p"], average="macro") for _, rows in groups]
+
+    ours = fed(make, y, p, key=frame["key"], read=se.Grouped.table)
+    compare("300,000 predicted labels and every F1", ours, {"pandas with scikit-learn": by_pandas})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Samples of many classes, and jobs that feed them to a state."""
+"""Samples, and jobs that feed them to a state. A job takes no arguments and returns its answer."""
 
 import numpy as np
 import torch
@@ -27,6 +27,11 @@ def names(count):
     return np.array([f"name {number:04}" for number in range(count)], object)
 
 
+def listed(*columns):
+    """NumPy columns as lists of Python values, as a live loop would meet them."""
+    return [column.tolist() for column in columns]
+
+
 def fed(make, *columns, read=None, size=None, verb="update_many", **named):
     """A job that gives a new state the columns, whole or in batches of `size`, then reads it."""
     starts = range(0, len(columns[0]), size) if size else ()
@@ -50,23 +55,51 @@ def torch_fed(make, labels, predictions, size=None):
     return fed(make, *tensors, read=lambda metric: metric.compute(), size=size, verb="update")
 
 
-def looped(make, rows, read=None, every=1):
-    """A job that updates a new state with each row, and perhaps reads it."""
-    runs = [rows[at : at + every] for at in range(0, len(rows), every)] if read else None
-
+def on_one_thread(torch_job):
     def job():
-        state = make()
-        if read is None:
-            for y_true, y_pred in rows:
-                state.update(y_true, y_pred)
-        elif every == 1:
-            for y_true, y_pred in rows:
-                state.update(y_true, y_pred)
-                read(state)
-        else:
-            for run in runs:
-                for y_true, y_pred in run:
-                    state.update(y_true, y_pred)
-                read(state)
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        answer = torch_job()
+        torch.set_num_threads(threads)
+        return answer
 
     return job
+
+
+def looped(make, columns, read=None, every=None):
+    """A job that updates a new state with each row, and reads it after `every` so many.
+
+    The columns are labels, predictions and perhaps weights. By default the one read is at the end.
+    Each case has a loop of its own, as unpacking arguments costs a good part of an update.
+    """
+    n = min(map(len, columns))
+    step = n if every in (None, 1) else every
+    runs = [[column[at : min(at + step, n)] for column in columns] for at in range(0, n, step)]
+    read = read or (lambda state: None)
+
+    def plain():
+        state = make()
+        for run in runs:
+            for y_true, y_pred in zip(*run, strict=True):
+                state.update(y_true, y_pred)
+            answer = read(state)
+        return answer
+
+    def watched():
+        state = make()
+        for y_true, y_pred in zip(*runs[0], strict=True):
+            state.update(y_true, y_pred)
+            answer = read(state)
+        return answer
+
+    def weighted():
+        state = make()
+        for run in runs:
+            for y_true, y_pred, w in zip(*run, strict=True):
+                state.update(y_true, y_pred, w)
+                if every == 1:
+                    read(state)
+            answer = read(state)
+        return answer
+
+    return weighted if len(columns) == 3 else watched if every == 1 else plain

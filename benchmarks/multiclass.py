@@ -2,17 +2,15 @@
 
 from functools import partial
 
+import contests
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import torch
-from harness import compare, heading, race, versus
-from jobs import MILLION, fed, looped, names, scored, torch_fed
+from harness import compare, heading
+from jobs import MILLION, fed, looped, names, scored
 from river import metrics as river
 from sklearn import metrics as sklearn
-from torcheval import metrics as torcheval
-from torchmetrics import classification as torchmetrics
 
 import streameval as se
 
@@ -42,17 +40,18 @@ def as_dicts(labels, scores):
 
 def singly():
     def row(work, ours, name, peer, per):
-        compare(work, ours, {name: peer}, 2, per=per, repeat=2)
+        compare(work, ours, {name: peer}, per=per, repeat=2)
 
     mc = se.MulticlassEvaluator
     for classes in 3, 10:
         labels, scores = scored(100_000, classes)
-        rows = list(zip(*as_dicts(labels, scores), strict=True))
+        rows = as_dicts(labels, scores)
+        first = [column[:30_000] for column in rows]
         with_aucs = partial(RiverScores, names(classes))
 
         peer = "river CrossEntropy, MacroF1 and ROCAUCs", looped(with_aucs, rows)
         row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000)
-        arrays = list(zip(labels.tolist(), scores, strict=True))
+        arrays = labels.tolist(), list(scores)
         row(f"`update`, NumPy rows of {classes}", looped(mc, arrays), *peer, 100_000)
         peer = "river CrossEntropy and MacroF1, no AUC", looped(RiverScores, rows)
         row(f"`update`, dicts of {classes}", looped(mc, rows), *peer, 100_000)
@@ -65,9 +64,9 @@ def singly():
         ):
             row(
                 f"`update` and {work} every {every:,}, dicts of {classes}",
-                looped(mc, rows[:30_000], read, every),
+                looped(mc, first, read, every),
                 "river, with ROCAUCs",
-                looped(with_aucs, rows[:30_000], peer_read, every),
+                looped(with_aucs, first, peer_read, every),
                 30_000,
             )
 
@@ -80,33 +79,19 @@ def in_batches():
             sklearn.roc_auc_score, labels, scores, multi_class="ovr", sample_weight=weights
         )
 
-    def by_torch(labels, scores, size=None):
-        classes = scores.shape[1]
-        makers = {
-            "torchmetrics": partial(torchmetrics.MulticlassAUROC, classes, validate_args=False),
-            "TorchEval": partial(torcheval.MulticlassAUROC, num_classes=classes),
-        }
-        return {name: torch_fed(make, labels, scores, size) for name, make in makers.items()}
-
     labels, scores = scored(MILLION, 10)
     work = "`update_many` and macro AUC, 1 million × 10"
-    [ours] = race(fed(mc, labels, scores, read=mc.roc_auc))
-    peers = {"scikit-learn": by_sklearn(labels, scores), **by_torch(labels, scores)}
-    for name, target in zip(peers, (10, 5, 2), strict=True):
-        versus(work, ours, {name: race(peers[name], repeat=1)[0]}, target)
+    ours = fed(mc, labels, scores, read=mc.roc_auc)
+    compare(work, ours, {"scikit-learn": by_sklearn(labels, scores)}, repeat=2)
     for n, classes, size in (
         (1000, 10, None),
         (20_000, 10, 32),
-        (200_000, 10, 1024),
         (10_000, 1000, 256),
     ):
         y, s = scored(n, classes)
-        s = s.astype(np.float32)
         compare(
             f"float32 tensors and macro AUC, {n:,} × {classes:,}, batches of {size or n:,}",
-            fed(mc, torch.as_tensor(y), torch.as_tensor(s), read=mc.roc_auc, size=size),
-            by_torch(y, s, size),
-            2,
+            *contests.tensor_macro_auc(y, s.astype(np.float32), size),
             repeat=2,
         )
     labels, scores = labels[:100_000], scores[:100_000]
@@ -129,7 +114,7 @@ def in_batches():
     for door, columns in doors.items():
         ours = fed(mc, *columns, read=mc.roc_auc)
         peer = {"scikit-learn": peers.get(door, by_sklearn(labels, scores))}
-        compare(f"100,000 × 10 and macro AUC, {door}", ours, peer, 2, repeat=2)
+        compare(f"100,000 × 10 and macro AUC, {door}", ours, peer, repeat=2)
 
 
 if __name__ == "__main__":

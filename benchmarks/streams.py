@@ -34,6 +34,9 @@ def _wandering(z, rng):
     return _some(rng, 0.2, expit(z), centres[np.arange(len(z)) * 40 // len(z)] + 1e-7 * z)
 
 
+# Scores pile up against both ends, where floats are no denser than anywhere else.
+saturated = _shaped(lambda z, rng: 0.05 + 0.9 * expit(12 * z))
+
 SYNTHETIC = {
     "balanced probabilities": _shaped(lambda z, rng: expit(1.5 * z)),
     "click model, 0.2% positive": _shaped(lambda z, rng: expit(z - 6.5), positives=0.002),
@@ -53,6 +56,18 @@ SYNTHETIC = {
     "every magnitude": _shaped(
         lambda z, rng: np.sign(z) * 10.0 ** (60 * np.abs(z) - 150).clip(max=300)
     ),
+}
+# The streams, here and among the fitted models, that put over 0.4% of a class in one bin.
+CROWDED = {
+    "30% one default score",
+    "tanh(6z)",
+    "collapses halfway",
+    "half rounded to one decimal",
+    "saturated percentages",
+    "bands within bands",
+    "a band that wanders",
+    "boosting",
+    "RBF SVM margins",
 }
 
 

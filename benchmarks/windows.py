@@ -3,10 +3,13 @@
 import math
 from datetime import UTC, datetime, timedelta
 
+import contests
 import numpy as np
 import pandas as pd
 import torch
+from contests import current_auc
 from harness import compare, heading, limit, stream
+from jobs import looped
 from river import metrics, utils
 from sklearn.metrics import roc_auc_score
 from torcheval.metrics import WindowedBinaryAUROC
@@ -32,41 +35,8 @@ def rolling(size, metric=metrics.ROCAUC, **settings):
     return lambda: utils.Rolling(metric, window_size=size, **settings)
 
 
-def our_auc(state):
-    return state.current().roc_auc()
-
-
 def get(metric):
     return metric.get()
-
-
-def loop(make, columns, read=None, every=1):
-    """A job that feeds rows one at a time, and calls `read` after `every` so many."""
-    rows = list(zip(*columns, strict=False))
-    runs = [rows[start : start + every] for start in range(0, len(rows), every)] if read else [rows]
-
-    def plain():
-        state = make()
-        for run in runs:
-            for y, s in run:
-                state.update(y, s)
-            if read:
-                read(state)
-
-    def watched():
-        state = make()
-        for y, s in rows:
-            state.update(y, s)
-            read(state)
-
-    def weighted():
-        state = make()
-        for y, s, w in rows:
-            state.update(y, s, w)
-            if read:
-                read(state)
-
-    return weighted if len(columns) == 3 else watched if read and every == 1 else plain
 
 
 def timed_loop(make, times, read=None, every=1, columns=(LABELS, SCORES)):
@@ -107,45 +77,44 @@ def torcheval_batches(size, rows):
     return job
 
 
-def row(work, ours, theirs, target, peer="river", per=N):
-    compare(work, ours, {peer: theirs}, target, per=per, repeat=2)
+def row(work, ours, theirs, peer="river", per=N):
+    compare(work, ours, {peer: theirs}, per=per, repeat=2)
 
 
 def count_windows():
     heading("Window, for each sample, against river's Rolling")
+
+    def auc_row(name, columns, size, every):
+        work = f"{name}: AUC after every {every:,}" if every else f"{name}: update"
+        compare(work, *contests.window_auc(columns, size, every), per=N, repeat=2)
+
     plain = LABELS, SCORES
     for size in 1000, 100_000:
-        ours, theirs = window(size), rolling(size)
-        row(f"{size:,}: update", loop(ours, plain), loop(theirs, plain), 5)
-        for every in 1, 10, 100, 10_000:
-            jobs = loop(ours, plain, our_auc, every), loop(theirs, plain, get, every)
-            row(f"{size:,}: AUC after every {every:,}", *jobs, 2)
-    ours, theirs = window(1000), rolling(1000)
+        for every in None, 10, 100, 10_000:
+            auc_row(f"{size:,}", plain, size, every)
     for name, columns in {
         "weights": (LABELS, SCORES, WEIGHTS),
         "dicts": (LABELS, DICTS),
         "NumPy scalars": (list(Y), list(S.astype(np.float32))),
         "tied scores": (LABELS, S.round(2).tolist()),
     }.items():
-        row(f"1,000, {name}: update", loop(ours, columns), loop(theirs, columns), 2)
-        jobs = loop(ours, columns, our_auc), loop(theirs, columns, get)
-        row(f"1,000, {name}: AUC after every 1", *jobs, 2)
+        for every in None, 1:
+            auc_row(f"1,000, {name}", columns, 1000, every)
     ours = window(1000, se.BinaryEvaluator(pos_label="fraud"))
-    jobs = loop(ours, (NAMES, SCORES)), loop(rolling(1000, pos_val="fraud"), (NAMES, SCORES))
-    row("1,000, text labels: update", *jobs, 2)
-    ours = loop(window(1000), plain, lambda state: state.current().f1())
+    jobs = looped(ours, (NAMES, SCORES)), looped(rolling(1000, pos_val="fraud"), (NAMES, SCORES))
+    row("1,000, text labels: update", *jobs)
+    ours = looped(window(1000), plain, lambda state: state.current().f1(), 1)
     row(
         "1,000: F1 after every 1",
         ours,
-        loop(rolling(1000, metrics.F1), (LABELS, PREDICTED), get),
-        2,
+        looped(rolling(1000, metrics.F1), (LABELS, PREDICTED), get, 1),
     )
     for size, rows in (1000, 32), (1000, 10_000), (100_000, 1000):
-        peers = {"river": loop(rolling(size), plain, get, rows)}
+        peers = {"river": looped(rolling(size), plain, get, rows)}
         peers["torcheval"] = torcheval_batches(size, rows) if size * N / rows < 2e7 else None
         peers = {name: job for name, job in peers.items() if job}
         work = f"{size:,}: batches of {rows:,}, AUC after each"
-        compare(work, batches(window(size), rows, our_auc), peers, 2, per=N, repeat=2)
+        compare(work, batches(window(size), rows, current_auc), peers, per=N, repeat=2)
 
 
 def class_windows():
@@ -154,23 +123,20 @@ def class_windows():
     ours = window(1000, se.ConfusionMatrix())
     row(
         "ConfusionMatrix: update",
-        loop(ours, labels),
-        loop(rolling(1000, metrics.ConfusionMatrix), labels),
-        2,
+        looped(ours, labels),
+        looped(rolling(1000, metrics.ConfusionMatrix), labels),
     )
-    mine = loop(ours, labels, lambda state: state.current().accuracy())
+    mine = looped(ours, labels, lambda state: state.current().accuracy(), 1)
     row(
         "ConfusionMatrix: accuracy after every 1",
         mine,
-        loop(rolling(1000, metrics.Accuracy), labels, get),
-        2,
+        looped(rolling(1000, metrics.Accuracy), labels, get, 1),
     )
     mine = batches(ours, 500, lambda state: state.current().accuracy(), *CLASSES)
     row(
         "ConfusionMatrix: batches of 500",
         mine,
-        loop(rolling(1000, metrics.Accuracy), labels, get, 500),
-        2,
+        looped(rolling(1000, metrics.Accuracy), labels, get, 500),
     )
     times = [datetime(2024, 1, 1) + timedelta(seconds=index / 10) for index in range(N)]
     mine = timed_loop(lambda: se.TimeWindow(se.ConfusionMatrix(), "1h"), times, columns=labels)
@@ -179,12 +145,12 @@ def class_windows():
         times,
         columns=labels,
     )
-    row("ConfusionMatrix: TimeWindow.update", mine, theirs, 2)
+    row("ConfusionMatrix: TimeWindow.update", mine, theirs)
     scores = np.random.default_rng(8).dirichlet(np.ones(10), 50_000).tolist()
     columns = labels[0], [dict(enumerate(sample)) for sample in scores]
-    mine = loop(window(1000, se.MulticlassEvaluator()), columns)
-    theirs = loop(rolling(1000, metrics.CrossEntropy), columns)
-    row("MulticlassEvaluator: update", mine, theirs, 2, "river's CrossEntropy", len(scores))
+    mine = looped(window(1000, se.MulticlassEvaluator()), columns)
+    theirs = looped(rolling(1000, metrics.CrossEntropy), columns)
+    row("MulticlassEvaluator: update", mine, theirs, "river's CrossEntropy", len(scores))
 
 
 def time_windows():
@@ -202,63 +168,66 @@ def time_windows():
     seconds = 1.7e9 + np.arange(N) / 10
     jumbled = dates(seconds - np.random.default_rng(6).exponential(300, N))
     plain, stamps = dates(seconds), list(pd.to_datetime(seconds[:50_000], unit="s"))
-    row("update, Unix seconds", timed_loop(ours, seconds.tolist()), timed_loop(theirs, plain), 5)
-    for name, times, target in [
-        ("datetimes", plain, 5),
-        ("datetimes with a zone", dates(seconds, UTC), 5),
-        ("datetimes out of order", jumbled, 5),
-        ("pandas Timestamps", stamps, 2),
-        ("one sample a minute", dates(1.6e9 + np.arange(N) * 60), 2),
+    row("update, Unix seconds", timed_loop(ours, seconds.tolist()), timed_loop(theirs, plain))
+    for name, times in [
+        ("datetimes", plain),
+        ("datetimes with a zone", dates(seconds, UTC)),
+        ("datetimes out of order", jumbled),
+        ("pandas Timestamps", stamps),
+        ("one sample a minute", dates(1.6e9 + np.arange(N) * 60)),
     ]:
         accepted = plain if times[0].tzinfo else times  # river refuses times that have a zone.
         jobs = timed_loop(ours, times), timed_loop(theirs, accepted)
-        row(f"update, {name}", *jobs, target, per=len(times))
+        row(f"update, {name}", *jobs, per=len(times))
     for every in 1, 10, 100, 10_000:
-        jobs = timed_loop(ours, plain, our_auc, every), timed_loop(theirs, plain, get, every)
-        row(f"10 a second: AUC after every {every:,}", *jobs, 2)
+        jobs = timed_loop(ours, plain, current_auc, every), timed_loop(theirs, plain, get, every)
+        row(f"10 a second: AUC after every {every:,}", *jobs)
     for rate in 0.01, 1, 100:
         times = dates(1.6e9 + np.arange(N) / rate)
-        jobs = timed_loop(ours, times, our_auc), timed_loop(theirs, times, get)
-        row(f"{rate} a second: AUC after every 1", *jobs, 2)
+        jobs = timed_loop(ours, times, current_auc), timed_loop(theirs, times, get)
+        row(f"{rate} a second: AUC after every 1", *jobs)
     busy, times = (
         (LABELS * 4, stream(4 * N, seed=9)[1].tolist()),
         dates(1.6e9 + np.arange(4 * N) / 150),
     )
-    jobs = timed_loop(ours, times, our_auc, 1, busy), timed_loop(theirs, times, get, 1, busy)
-    row("150 a second, in folded panes: AUC after every 1", *jobs, 2, per=4 * N)
+    jobs = timed_loop(ours, times, current_auc, 1, busy), timed_loop(theirs, times, get, 1, busy)
+    row("150 a second, in folded panes: AUC after every 1", *jobs, per=4 * N)
     for rows in 32, 10_000:
-        ours_job = batches(ours, rows, our_auc, times=(seconds * 1e6).astype("datetime64[us]"))
+        ours_job = batches(ours, rows, current_auc, times=(seconds * 1e6).astype("datetime64[us]"))
         row(
             f"batches of {rows:,}, AUC after each",
             ours_job,
             timed_loop(theirs, plain, get, rows),
-            2,
         )
 
 
 def river_metrics():
     heading("river metrics, for each sample, against river's own")
     for name, columns in ("scores", (LABELS, SCORES)), ("dicts", (LABELS, DICTS)):
-        jobs = loop(adapters.ROCAUC, columns), loop(metrics.ROCAUC, columns)
-        row(f"ROCAUC.update, {name}", *jobs, 3)
+        jobs = looped(adapters.ROCAUC, columns), looped(metrics.ROCAUC, columns)
+        row(f"ROCAUC.update, {name}", *jobs)
     for rows in 10_000, N:
         columns = LABELS[:rows], DICTS
-        jobs = loop(adapters.ROCAUC, columns, get), loop(metrics.ROCAUC, columns, get)
-        row(f"ROCAUC, get after every 1 of {rows:,}", *jobs, 2, per=rows)
+        jobs = looped(adapters.ROCAUC, columns, get, 1), looped(metrics.ROCAUC, columns, get, 1)
+        row(f"ROCAUC, get after every 1 of {rows:,}", *jobs, per=rows)
     columns = LABELS, DICTS
-    jobs = loop(rolling(1000, adapters.ROCAUC), columns), loop(rolling(1000), columns)
-    row("ROCAUC.update in Rolling", *jobs, 2)
-    jobs = loop(adapters.AveragePrecision, columns), loop(metrics.ROCAUC, columns)
-    row("AveragePrecision.update", *jobs, 3, peer="river's ROCAUC")
+    jobs = looped(rolling(1000, adapters.ROCAUC), columns), looped(rolling(1000), columns)
+    row("ROCAUC.update in Rolling", *jobs)
+    jobs = looped(adapters.AveragePrecision, columns), looped(metrics.ROCAUC, columns)
+    row("AveragePrecision.update", *jobs, peer="river's ROCAUC")
     columns = LABELS[:5000], DICTS
-    ours = loop(adapters.AveragePrecision, columns, get)
-    theirs = loop(lambda: metrics.RollingPRAUC(5000), columns, get)
-    row("AveragePrecision, get after every 1 of 5,000", ours, theirs, 2, "RollingPRAUC", 5000)
+    ours = looped(adapters.AveragePrecision, columns, get, 1)
+    theirs = looped(lambda: metrics.RollingPRAUC(5000), columns, get, 1)
+    row("AveragePrecision, get after every 1 of 5,000", ours, theirs, "RollingPRAUC", 5000)
     columns = LABELS, PREDICTED
     for name in "F1", "Precision", "Recall":
         ours, theirs = getattr(adapters, name), getattr(metrics, name)
-        row(f"{name}.update", loop(ours, columns), loop(theirs, columns), 2)
-        row(f"{name}, get after every 1", loop(ours, columns, get), loop(theirs, columns, get), 2)
+        row(f"{name}.update", looped(ours, columns), looped(theirs, columns))
+        row(
+            f"{name}, get after every 1",
+            looped(ours, columns, get, 1),
+            looped(theirs, columns, get, 1),
+        )
 
 
 def drift(total=100_000_000, size=100_000, rows=20_000):
@@ -274,7 +243,7 @@ def drift(total=100_000_000, size=100_000, rows=20_000):
         state.update_many(*recent[-1])
         state.current()
     y, s, w = map(np.concatenate, zip(*recent, strict=True))
-    auc_gap = abs(our_auc(state) - roc_auc_score(y, s, sample_weight=w))
+    auc_gap = abs(current_auc(state) - roc_auc_score(y, s, sample_weight=w))
     tp_gap = abs(state.current().confusion().tp / math.fsum(w[(y == 1) & (s >= 0.5)]) - 1)
     for name, gap in ("AUC", auc_gap), ("true positives, relative", tp_gap):
         limit(f"error in {name}, after {total:,} weighted samples", gap, 1e-12, "{:.0e}".format)
