@@ -61,7 +61,8 @@ def _column(frame: DataFrame, name: str) -> Column:
 
 
 def _count(job: Job, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return _outcome(lambda: job.count(batch.rename_columns(job.columns) for batch in batches))
+    named = (pa.RecordBatch.from_arrays(batch.columns, job.columns) for batch in batches)
+    return _outcome(lambda: job.count(named))
 
 
 def _merge(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

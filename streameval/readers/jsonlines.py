@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.json as arrow_json
+from numpy.typing import NDArray
 
 from streameval.readers.blocks import (
     MAX_ROW_BYTES,
@@ -15,7 +16,6 @@ from streameval.readers.blocks import (
     Block,
     InputError,
     as_buffer,
-    count_lines,
     fold,
     locate,
     no_such_column,
@@ -36,9 +36,9 @@ def read(
         end = text.rfind(b"\n") + 1
         text, rest = text[:end], text[end:]
         if text:
-            count = count_lines(text)
-            yield reader.quickly(text, row, count) or reader.by_line(text, row)
-            row += count
+            ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+            yield reader.quickly(text, row, ends) or reader.by_line(text, row)
+            row += len(ends)
         if row > KEY_SEARCH_LINES:
             reader.check_keys()
         if len(rest) > MAX_ROW_BYTES:
@@ -61,10 +61,10 @@ class _Reader:
             if name not in self.keys:
                 raise no_such_column(name, list(self.seen))
 
-    def quickly(self, text: bytes, row: int, count: int) -> Block | None:
+    def quickly(self, text: bytes, row: int, ends: NDArray[np.intp]) -> Block | None:
         if not self.types:
-            self._learn(_record(text[: text.index(b"\n")], row) or {})
-        if len(self.keys) < len(self.names):
+            self._learn(_record(text[: ends[0]], row) or {})
+        if len(self.keys) < len(self.names) or not _all_braced(text, ends):
             return None
         types = {key: self.types.get(name, pa.string()) for name, key in self.keys.items()}
         options = arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore")
@@ -72,9 +72,9 @@ class _Reader:
             table = arrow_json.read_json(
                 as_buffer(text), arrow_json.ReadOptions(block_size=THREAD_BYTES), options
             )
-            if table.num_rows == count:
+            if table.num_rows == len(ends):
                 cells = {name: table[key].combine_chunks() for name, key in self.keys.items()}
-                return Block(cells, np.arange(row, row + count))
+                return Block(cells, np.arange(row, row + len(ends)))
         return None
 
     def by_line(self, text: bytes, first_row: int) -> Block:
@@ -108,6 +108,19 @@ class _Reader:
             kind = type(record.get(key))
             if kind in _TYPES:
                 self.types[name] = _TYPES[float if kind is int and name in self.numeric else kind]
+
+
+def _all_braced(text: bytes, ends: NDArray[np.intp]) -> bool:
+    """Whether every line starts with { and ends with }. If so, no value spans two lines.
+
+    Arrow reads values, not lines: a blank line would hide a line of two objects from the count
+    of rows. Before version 27 it also takes a bare null for a row, or crashes on it.
+    """
+    letters, starts = np.frombuffer(text, np.uint8), np.append(0, ends[:-1] + 1)
+    unusual = (letters[starts] != ord("{")) | (letters[ends - 1] != ord("}"))
+    lines = zip(starts[unusual].tolist(), ends[unusual].tolist(), strict=True)
+    stripped = (text[start:end].strip() for start, end in lines)
+    return all(line.startswith(b"{") and line.endswith(b"}") for line in stripped)
 
 
 def _record(line: bytes, row: int) -> dict[str, Any] | None:

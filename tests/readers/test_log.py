@@ -240,6 +240,26 @@ def test_a_stray_line_above_json_is_named(read, monkeypatch):
         read("// today\n" + JSONL)
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        *("null", " null ", "\ufeffnull", "1", "true", '"a"', "[]", "[null]"),
+        *("null {0}", "{0} null", "{0} null {0}"),
+        # These have as many values as lines.
+        *("{0}{0}\n", "{0} null\n", '{{"label": 1,\n"score": 0.5}} {0}'),
+    ],
+)
+@pytest.mark.parametrize("row", [2, 40])
+def test_a_json_line_that_is_not_one_object_is_named(read, lines, row):
+    good = '{"label": 1, "score": 0.5}'
+    with pytest.raises(InputError, match=f"row {row}: .* is not one whole JSON object"):
+        read(f"{good}\n" * (row - 1) + lines.format(good) + f"\n{good}\n")
+
+
+def test_padded_json_lines_are_read(read):
+    assert read("".join(f" {line}\t\n" for line in JSONL.splitlines())) == read(JSONL)
+
+
 def test_a_wrong_json_key_is_refused_early(read, monkeypatch):
     monkeypatch.setattr(jsonlines, "KEY_SEARCH_LINES", 2)
     with pytest.raises(InputError, match="no column 'label'"):
