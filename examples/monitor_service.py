@@ -99,8 +99,10 @@ def report(monitor):
         print(f"{row['start'][:10]}  flagged {row['flag_rate']:.1%}  {auc}")
     status = monitor.status()
     print(f"{status['counted']:,} counted, {status['pending']:,} pending")
-    for alert in monitor.alerts():
-        print(f"{alert['state']} since {alert['since'][:10]}, {alert['slice'] or 'overall'}:")
+    for problem in status["problems"]:
+        print(problem)
+    for alert in (alert for alert in monitor.alerts() if alert["state"] == "firing"):
+        print(f"firing since {alert['since'][:10]}, {alert['slice'] or 'overall'}:")
         print(f"  {alert['message']}")
 
 

@@ -15,9 +15,16 @@ groups:
           summary: '{{ $labels.model }} has a recall of {{ $value | printf "%.2f" }}'
 
       - alert: MonitorLosingEvents
-        expr: increase(streameval_events_total{outcome=~"refused|dropped|too_late"}[15m]) > 0
+        expr: increase(streameval_events_total{outcome=~"refused|dropped|too_late|conflicting"}[15m]) > 0
         annotations:
           summary: "Events are not being counted: {{ $labels.outcome }}"
+
+      # A feed has stopped, or a rule cannot judge: no alert firing is then no all-clear.
+      - alert: MonitorCannotSee
+        expr: streameval_problem{kind!~"refused|dropped|too_late|conflicting"} == 1
+        for: 15m
+        annotations:
+          summary: "{{ $labels.message }}"
 
       - alert: MonitorDown
         expr: up{job="streameval"} == 0

@@ -1,9 +1,9 @@
 """A Prometheus collector for a monitor. It reads the file, so any worker gives every worker's."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import Any, TypeAlias
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -11,18 +11,40 @@ from prometheus_client.registry import Collector
 from streameval.accumulators.times import Duration, parse_time
 from streameval.monitor.figures import METRICS
 from streameval.monitor.monitor import Monitor
+from streameval.monitor.problems import KINDS, Problem
 from streameval.monitor.reference import Reference, check_reference
+from streameval.monitor.status import OUTCOMES, STATES
 
 _SLICE = ["model", "tag", "value"]
-_EVENTS = ("labels_matched", "duplicate", "corrected", "too_late", "refused", "dropped")
-_STATES = ("counted", "pending", "expired")
-_HELP = {
-    "window_predictions": "Predictions in the window",
-    "window_samples": "Predictions in the window that count towards the metrics",
-    "window_positives": "Positive labels among the window's samples",
-    "flag_rate": "Share of the window's predictions at or over the threshold",
-    **{name: f"{name} over the window's samples" for name in METRICS},
+_COUNTERS = {
+    "events": ("Events by outcome", ["outcome"]),
+    "predictions": ("Predictions stored", ["model"]),
 }
+_OF_MODELS = {
+    "held_back": "Pending predictions that are due, but whose period's labels have not come",
+    "provisional": "Counted predictions of a backfill whose labels may still be coming",
+    "strays": "Scores outside 0 to 1, from a model with no threshold",
+}
+_GAUGES = {
+    "labels_waiting": ("Labels whose prediction has not come", []),
+    "rows": ("Predictions by what became of them", ["model", "state"]),
+    **{name: (text, ["model"]) for name, text in _OF_MODELS.items()},
+    "label_coverage": ("Share of all predictions with a label", ["model"]),
+    "last_prediction_timestamp_seconds": ("The newest one's time", ["model"]),
+    "window_predictions": ("Predictions in the window", _SLICE),
+    "window_samples": ("Predictions in the window that count towards the metrics", _SLICE),
+    "window_positives": ("Positive labels among the window's samples", _SLICE),
+    "flag_rate": ("Share of the window's predictions at or over the threshold", _SLICE),
+    **{name: (f"{name} over the window's samples", _SLICE) for name in METRICS},
+    "score_psi": ("PSI of the window's scores", ["model"]),
+    "score_ks": ("KS of the window's scores", ["model"]),
+    "alerts_firing": ("Alerts that are firing, for each rule", ["rule"]),
+    "alert": ("1 if firing, 0 if it lately resolved or ended", ["rule", *_SLICE]),
+    "problems": ("Problems that keep the monitor from seeing, by kind", ["kind"]),
+    "problem": ("1 for each problem, with its cause in words", ["kind", "model", "message"]),
+}
+
+Sample: TypeAlias = tuple[str, list[str], float | None]  # a series' name, its labels and its value
 
 
 class MonitorCollector(Collector):
@@ -49,44 +71,34 @@ class MonitorCollector(Collector):
         self._max_slices = max_slices
 
     def describe(self) -> list[Metric]:
-        """Nothing, so that registering does not read the file."""
-        return []
+        """Every series, with no samples, so that registering does not read the file."""
+        return list(_families().values())
 
     def collect(self) -> Iterator[Metric]:
         status = self._monitor.status()
         used = {name: model for name, model in status["models"].items() if model["newest"]}
         recent = sorted(used, key=lambda name: -parse_time(used[name]["newest"]))
         models = {name: used[name] for name in recent[: self._max_models]}
-        yield from self._totals(status, models)
-        yield from self._figures(status, list(models))
-        yield from self._alerts()
+        families = _families()
+        for name, labels, value in chain(
+            self._totals(status, models),
+            self._figures(status, list(models)),
+            self._alerts(),
+            self._problems(status["problems"]),
+        ):
+            families[name].add_metric(labels, math.nan if value is None else value)
+        yield from (family for family in families.values() if family.samples)
 
-    def _totals(self, status: dict[str, Any], models: dict[str, Any]) -> Iterator[Metric]:
-        events = CounterMetricFamily("streameval_events", "Events by outcome", labels=["outcome"])
-        for outcome in _EVENTS:
-            events.add_metric([outcome], status[outcome])
-        waiting = _gauge("labels_waiting", "Labels whose prediction has not come", [])
-        waiting.add_metric([], status["labels_waiting"])
-        total = CounterMetricFamily(
-            "streameval_predictions", "Predictions stored", labels=["model"]
-        )
-        states = _gauge("rows", "Predictions by what became of them", ["model", "state"])
-        coverage = _gauge("label_coverage", "Share of all predictions with a label", ["model"])
-        newest = _gauge("last_prediction_timestamp_seconds", "The newest one's time", ["model"])
+    def _totals(self, status: dict[str, Any], models: dict[str, Any]) -> Iterator[Sample]:
+        yield from (("events", [outcome], status[outcome]) for outcome in OUTCOMES)
+        yield "labels_waiting", [], status["labels_waiting"]
         for name, model in models.items():
-            total.add_metric([name], model["predictions"])
-            coverage.add_metric([name], model["coverage"])
-            newest.add_metric([name], parse_time(model["newest"]))
-            for state in _STATES:
-                states.add_metric([name, state], model[state])
-        yield from (events, waiting, total, states, coverage, newest)
+            yield from ((count, [name], model[count]) for count in ("predictions", *_OF_MODELS))
+            yield from (("rows", [name, state], model[state]) for state in STATES)
+            yield "label_coverage", [name], model["coverage"]
+            yield "last_prediction_timestamp_seconds", [name], parse_time(model["newest"])
 
-    def _figures(self, status: dict[str, Any], models: list[str]) -> Iterator[Metric]:
-        gauges = {name: _gauge(name, text, _SLICE) for name, text in _HELP.items()}
-        drift = {
-            name: _gauge(f"score_{name}", f"{name.upper()} of the window's scores", ["model"])
-            for name in ("psi", "ks")
-        }
+    def _figures(self, status: dict[str, Any], models: list[str]) -> Iterator[Sample]:
         for model in models if status["newest"] else ():
             end = self._pane_end(parse_time(status["newest"]))
             counted_until = status["models"][model]["counted_until"]
@@ -102,13 +114,10 @@ class MonitorCollector(Collector):
                     "window_samples": then.get("n", 0),
                     "window_positives": then.get("positives", 0),
                 }
-                for name, value in values.items():
-                    gauges[name].add_metric([model, *key], _or_nan(value))
+                yield from ((name, [model, *key], value) for name, value in values.items())
             if self._reference is not None:
                 moved = self._monitor.drift(self._reference, end - self._window, end, model)
-                for name, gauge in drift.items():
-                    gauge.add_metric([model], _or_nan(moved[name]))
-        yield from (gauge for gauge in (*gauges.values(), *drift.values()) if gauge.samples)
+                yield from ((f"score_{name}", [model], moved[name]) for name in ("psi", "ks"))
 
     def _pane_end(self, seconds: float) -> float:
         settings = self._monitor.settings
@@ -122,26 +131,28 @@ class MonitorCollector(Collector):
             rows |= {(r["tag"], r["value"]): r for r in self._monitor.slices(*period, model)}
         return rows
 
-    def _alerts(self) -> Iterator[Metric]:
-        alerts = self._monitor.alerts()
-        firing = [alert for alert in alerts if alert["state"] == "firing"]
-        counts = Counter(alert["rule"] for alert in firing)
-        total = _gauge("alerts_firing", "Alerts that are firing, for each rule", ["rule"])
-        each = _gauge("alert", "1 if firing, 0 if lately resolved", ["rule", *_SLICE])
+    def _alerts(self) -> Iterator[Sample]:
+        alerts = [alert for alert in self._monitor.alerts() if alert["state"] != "unable"]
         for rule in self._monitor.rules:
-            total.add_metric([rule.name], counts[rule.name])
             own = [alert for alert in alerts if alert["rule"] == rule.name]
+            yield "alerts_firing", [rule.name], sum(alert["state"] == "firing" for alert in own)
             own.sort(key=lambda alert: (alert["state"] != "firing", alert["slice"] is not None))
             for alert in own[: self._max_models + self._max_slices]:
                 [(tag, value)] = (alert["slice"] or {"": ""}).items()
                 labels = [rule.name, alert["model"] or "", tag, value]
-                each.add_metric(labels, float(alert["state"] == "firing"))
-        yield from (total, each)
+                yield "alert", labels, float(alert["state"] == "firing")
+
+    def _problems(self, problems: list[Problem]) -> Iterator[Sample]:
+        for kind in KINDS:
+            own = [problem for problem in problems if problem.kind == kind]
+            yield "problems", [kind], len(own)
+            for problem in own[: self._max_models * max(len(self._monitor.rules), 1)]:
+                yield "problem", [kind, problem.model or "", str(problem)], 1
 
 
-def _gauge(name: str, text: str, labels: list[str]) -> GaugeMetricFamily:
-    return GaugeMetricFamily(f"streameval_{name}", text, labels=labels)
-
-
-def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else value
+def _families() -> dict[str, CounterMetricFamily | GaugeMetricFamily]:
+    return {
+        name: family(f"streameval_{name}", text, labels=labels)
+        for family, series in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES))
+        for name, (text, labels) in series.items()
+    }

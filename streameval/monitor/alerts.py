@@ -1,41 +1,70 @@
 """From evidence to alerts that fire and resolve."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from streameval.accumulators.times import parse_duration, parse_time
-from streameval.monitor import evidence
-from streameval.monitor.evidence import CLEAR, WINDOWS, Verdict, Verdicts
+from streameval.monitor import evidence, obstacles
+from streameval.monitor.evidence import CLEAR, Verdict, Verdicts
 from streameval.monitor.figures import stamp
 from streameval.monitor.limits import MISSING
+from streameval.monitor.obstacles import Obstacle
+from streameval.monitor.problems import Problem
 from streameval.monitor.rules import Drift, Drop, Floor, Rule, Silence, WindowRule
-from streameval.monitor.sql import Connection, scalar, select
+from streameval.monitor.sql import Connection, select
 from streameval.monitor.view import Split, View
+from streameval.monitor.windows import WINDOWS, Windows, last_heard
 
 Alert: TypeAlias = dict[str, Any]
 
 # The chance that a window raises any alert for an unchanged model. All rules and models share it.
 FALSE_ALARM_RATE = 1 / 400
-_ORDER = {"firing": 0, "resolved": 1, "ok": 2, "insufficient": 3}
+LISTED = ("firing", "unable", "ended", "resolved")  # by default
+_ORDER = (*LISTED, "ok", "insufficient")
+_BLANK = dict.fromkeys(("since", "resolved", "start", "end", "value", "baseline")) | {"n": 0}
+_TOO_LITTLE = Obstacle("there is too little data in the latest window", lasting=False)
 
 
-def judge(view: View, rules: Sequence[Rule]) -> tuple[list[Alert], dict[str, Alert | None]]:
+class Check(NamedTuple):
+    """One rule on one slice, or on the whole. The obstacle is to a verdict on the latest window."""
+
+    slice: dict[str, str] | None
+    verdicts: list[Verdict]
+    obstacle: Obstacle | None = None
+
+
+def judge(
+    view: View, rules: Sequence[Rule], slices: bool = True
+) -> tuple[list[Alert], dict[str, Alert | None]]:
     """The state of every check, and the stored alerts to replace or, with None, to delete."""
     stored = dict(select(view.db, "key, json(json)", "alerts"))
     watched = [(rule, model) for rule in rules for model in _models(rule, view)]
-    alerts, changes = [], {}
+    alerts, kept = [], {}
     for rule, model in watched:
-        for slice, verdicts in _checks(rule, view, model, FALSE_ALARM_RATE / len(watched)):
-            key = json.dumps([rule.name, rule.identity, model, slice])
-            before = stored.get(key)
-            alert = {"rule": rule.name, "kind": rule.kind, "model": model, "slice": slice}
-            alert |= _state(verdicts, before, _memory(rule, view))
-            alerts.append(alert)
-            kept = alert if alert["state"] in ("firing", "resolved") else None
-            if _course(kept) != _course(before):
-                changes[key] = kept
-    return sorted(alerts, key=lambda alert: _ORDER[alert["state"]]), changes
+        for check in _checks(rule, view, model, FALSE_ALARM_RATE / len(watched), slices):
+            key = json.dumps([rule.name, rule.identity, model, check.slice])
+            alert = {"rule": rule.name, "kind": rule.kind, "model": model, "slice": check.slice}
+            alert |= _state(check.verdicts, stored.get(key), _memory(rule, view))
+            kept[key] = alert if alert["state"] in ("firing", "resolved") else None
+            alerts.append(_qualified(alert, check.obstacle))
+    own = {json.dumps([rule.name, rule.identity]): rule for rule in rules}
+    for key in sorted(stored.keys() - kept.keys()):
+        owner = own.get(json.dumps(json.loads(key)[:2]))
+        if owner and _is_gone(owner, view, stored[key]["model"]):
+            kept[key] = ended = _ended(stored[key], owner, view)
+            alerts += [ended] if ended else []
+    changes = {key: a for key, a in kept.items() if _course(a) != _course(stored.get(key))}
+    return sorted(alerts, key=lambda alert: _ORDER.index(alert["state"])), changes
+
+
+def problems(view: View, rules: Sequence[Rule]) -> Iterator[Problem]:
+    for alert in judge(view, rules, slices=False)[0] if rules else ():
+        if alert["state"] == "unable":
+            model = f" model {alert['model']!r}" if alert["model"] else ""
+            text = f"The rule {alert['rule']!r} cannot judge{model}: {alert['reason']}."
+            yield Problem.of("cannot_judge", text, alert["model"])
 
 
 def store(db: Connection, changes: dict[str, Alert | None]) -> None:
@@ -50,12 +79,34 @@ def _course(alert: Alert | None) -> tuple[Any, ...] | None:
 
 
 def _models(rule: Rule, view: View) -> list[str | None]:
-    """The model named, or those still in use: a retired version's last alert should not linger."""
-    if rule.model is not None or not isinstance(rule, WindowRule):
+    """Those that the rule watches and are still in use. With none, it is listed all the same."""
+    if not isinstance(rule, WindowRule):
         return [rule.model]
-    first = view.settings.pane(view.clock.newest - _memory(rule, view))
-    in_use = "SELECT 1 FROM panes WHERE start >= ? AND model = ?"
-    return [name for name, m in view.models.items() if scalar(view.db, in_use, first, m.id)]
+    names = view.models if rule.model is None else [rule.model]
+    return [name for name in names if not _is_gone(rule, view, name)] or [None]
+
+
+def _is_gone(rule: Rule, view: View, model: str | None) -> bool:
+    """Whether the model has sent nothing for as long as the rule looks back."""
+    if model not in view.models or not isinstance(rule, WindowRule):
+        return False
+    newest, present = last_heard(view.model(model))
+    return present - newest > _memory(rule, view) + view.settings.step
+
+
+def _ended(before: Alert, rule: Rule, view: View) -> Alert | None:
+    """What becomes of a stored alert whose model is gone."""
+    newest, present = last_heard(view.model(before["model"]))
+    if before["state"] == "firing":
+        reason = f"the model has sent no predictions since {stamp(newest // 1)}"
+        message = f"{reason}, and had not recovered: {before['message']}"
+        ending = {"state": "ended", "resolved": stamp(present // 1)}
+        return before | ending | {"message": message, "reason": reason}
+    if before["state"] == "ended" and present - parse_time(before["resolved"]) < _memory(
+        rule, view
+    ):
+        return before
+    return None
 
 
 def _memory(rule: Rule, view: View) -> float:
@@ -67,27 +118,56 @@ def _memory(rule: Rule, view: View) -> float:
 
 
 def _checks(
-    rule: Rule, view: View, model: str | None, alpha: float
-) -> Iterator[tuple[dict[str, str] | None, list[Verdict]]]:
+    rule: Rule, view: View, model: str | None, alpha: float, slices: bool
+) -> Iterator[Check]:
     """Half of `alpha` is for the whole, and the slices share the rest (Bonferroni)."""
     listed, split = view.by_tag() if rule.slices else ([], None)
-    yield None, _judge(rule, view, model, None, alpha / 2 if listed else alpha).get(0, [])
-    if listed:
-        verdicts = _judge(rule, view, model, split, alpha / 2 / len(listed))
+    windows = None
+    if isinstance(rule, WindowRule):
+        if model not in view.models:
+            yield Check(None, [], obstacles.no_model(rule, view))
+            return
+        windows = Windows(rule, view.model(model))
+        alpha /= windows.positions
+
+    def verdicts(split: Split, alpha: float) -> Verdicts:
+        if isinstance(rule, Silence):
+            return evidence.judge_silence(rule, view, split, alpha)
+        assert windows
+        if isinstance(rule, Drift):
+            return evidence.judge_drift(rule, windows, split, alpha)
+        assert isinstance(rule, Floor | Drop)
+        return evidence.judge_metric(rule, windows, split, alpha)
+
+    whole = verdicts(None, alpha / 2 if listed else alpha).get(0, [])
+    obstacle, latest = None, -math.inf
+    if windows and isinstance(rule, WindowRule):
+        obstacle = obstacles.of_whole(rule, windows, whole[-1].end if whole else -math.inf)
+        latest = windows.ended[-1].stop * view.settings.step if windows.ended else latest
+    yield Check(None, whole, obstacle)
+    if listed and slices:
+        # Only the whole is ever "unable": a small slice with no verdict is no news.
+        shared = obstacle and obstacle._replace(lasting=False)
+        found = verdicts(split, alpha / 2 / len(listed))
         for key, (tag, value) in enumerate(listed):
             if not (value == MISSING and isinstance(rule, Silence)):  # that would be good news
-                yield {tag: value}, verdicts.get(key, [])
+                own = found.get(key, [])
+                is_current = own and own[-1].end >= latest
+                yield Check({tag: value}, own, shared or (None if is_current else _TOO_LITTLE))
 
 
-def _judge(rule: Rule, view: View, model: str | None, split: Split, alpha: float) -> Verdicts:
-    if isinstance(rule, Silence):
-        return evidence.judge_silence(rule, view, split, alpha)
-    if model not in view.models:
-        return {}
-    if isinstance(rule, Drift):
-        return evidence.judge_drift(rule, view.model(model), split, alpha)
-    assert isinstance(rule, Floor | Drop)
-    return evidence.judge_metric(rule, view.model(model), split, alpha)
+def _qualified(alert: Alert, obstacle: Obstacle | None) -> Alert:
+    """An alert that says so if its verdict is not of the latest window."""
+    if obstacle is None:
+        return alert | {"reason": None}
+    state, message = alert["state"], obstacle.text
+    if state != "firing" and obstacle.lasting:
+        state = "unable"
+    elif state == "ok":
+        state = "insufficient"
+    if alert["end"]:
+        message += f". In the window to {alert['end']}, {alert['message']}"
+    return alert | {"state": state, "message": message, "reason": obstacle.text}
 
 
 def _state(verdicts: list[Verdict], before: Alert | None, memory: float) -> Alert:
@@ -95,8 +175,7 @@ def _state(verdicts: list[Verdict], before: Alert | None, memory: float) -> Aler
     if not verdicts:
         if before and before["state"] == "firing":
             return before
-        blank = dict.fromkeys(("since", "resolved", "start", "end", "value", "baseline"))
-        return {"state": "insufficient", **blank, "n": 0, "message": "there is too little data"}
+        return {"state": "insufficient", **_BLANK, "message": _TOO_LITTLE.text}
 
     was_since, was_resolved = (
         parse_time(before[name]) if before and before[name] else None

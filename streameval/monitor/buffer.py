@@ -1,6 +1,7 @@
 """A bounded queue that a background thread hands on in batches, retrying when that fails."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -8,27 +9,34 @@ import uuid
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
+
+from streameval.monitor import process
+from streameval.monitor.errors import EventsLost, retrying
 
 log = logging.getLogger("streameval")
 Event = TypeVar("Event")
 
-_THREAD = "streameval-buffer"
+STALL_SECONDS = 60.0  # how long a batch call waits for a receiver that takes nothing
 _IDLE_SECONDS = 30.0
+_RETRY_SECONDS = 1.0
+_INLINE_RETRY_SECONDS = 30.0
 _LOG_SECONDS = 10.0
 
 
 class Buffer(Generic[Event]):
     """Holds events and calls `send(batch)` with them, oldest first, from a background thread.
 
-    A batch leaves the buffer only when `send` returns, so `send` must tolerate repeats. Adding
-    never raises. When the buffer is full and sending works, the producer is simply faster than
-    the receiver, and waits up to `patience` seconds for room. Otherwise the new events are
-    dropped, logged, and counted in `dropped`. A normal exit sends what is held. After a fork,
-    what was held stays with the parent.
+    A batch stays for another try if `send` raises `OSError`, so `send` must tolerate repeats.
+    `flush`, `close` and a normal exit sit out a `Busy` receiver for `timeout`. After a fork, what
+    was held stays with the parent.
 
-    Once a batch gets through after a loss, `report(name, dropped)` tells the receiver. The total
-    goes with a name unique to this buffer and process, so that a repeated report counts once.
+    Adding never raises: what finds no room is dropped, logged and counted. `extend` first waits
+    while the receiver makes progress, and `add` waits up to `patience` unless sending has failed.
+    `report(name, dropped)` tells the receiver of the total, under a name unique to this buffer
+    and process, so that a repeated report counts once.
 
     >>> sent = []
     >>> buffer = Buffer(sent.extend, print)
@@ -45,6 +53,8 @@ class Buffer(Generic[Event]):
         batch: int = 25_000,
         interval: float = 0.2,
         patience: float = 0.0,
+        timeout: float = 0.0,
+        handle_sigterm: bool = False,
     ) -> None:
         if not isinstance(capacity, int) or capacity < 1:
             raise ValueError(f"a buffer of {capacity!r} events: expected a whole number above 0")
@@ -54,29 +64,44 @@ class Buffer(Generic[Event]):
         self._batch = batch
         self._interval = interval
         self._patience = patience
-        self._start_afresh()
+        self._timeout = timeout
+        self._handle_sigterm = handle_sigterm
+        self.start_afresh()
         _buffers.add(self)
+        if handle_sigterm:
+            process.drain_at_sigterm(self)
 
-    def _start_afresh(self) -> None:
-        self.dropped = 0
-        self.reported = 0
-        self.failing = False
+    def start_afresh(self) -> None:
+        self.failure: str | None = None  # why the last attempt to send failed
         self._name = uuid.uuid4().hex
         self._events: list[Event] = []
         self._taken = 0
+        self._stalled_since = math.inf  # when the batch that has yet to get through was first sent
+        self._failed_at = self._logged_at = -math.inf
+        # Each count has one kind of writer, so the sender needs no lock that a caller may hold.
+        self._overflowed = self._abandoned = self._rejected = self._reported = self._raised = 0
+        self._last_loss = ""
         self._running = False
-        self._logged = -_LOG_SECONDS
         self._sending = threading.Lock()
-        self._changed = threading.Condition()
-        self._hurry = threading.Event()
+        self._callers = threading.RLock()  # a signal handler may log too
+        self._hurry: SimpleQueue[None] = SimpleQueue()
 
     def __len__(self) -> int:
         return len(self._events)
 
+    @property
+    def lost(self) -> int:
+        return self._overflowed + self._abandoned + self._rejected
+
+    @property
+    def unreported(self) -> int:
+        """Lost events that the receiver has not heard of."""
+        return self._overflowed + self._abandoned - self._reported
+
     def add(self, event: Event) -> None:
         # No lock: appending is atomic, and the sender only removes from the front.
-        if len(self._events) >= self._capacity and not self._wait_for_room():
-            self._drop(1, "the buffer is full")
+        if len(self._events) >= self._capacity and not self._wait_for_room(single=True):
+            self._overflow(1)
             return
         self._events.append(event)
         if not self._running:
@@ -85,8 +110,8 @@ class Buffer(Generic[Event]):
     def extend(self, events: Sequence[Event]) -> None:
         done = 0
         while done < len(events):
-            if len(self._events) >= self._capacity and not self._wait_for_room():
-                self._drop(len(events) - done, "the buffer is full")
+            if not self._wait_for_room(single=False):
+                self._overflow(len(events) - done)
                 return
             part = events[done : done + max(1, self._capacity - len(self._events))]
             self._events.extend(part)
@@ -94,127 +119,157 @@ class Buffer(Generic[Event]):
             if not self._running:
                 self._start()
 
+    def reject(self, count: int, reason: str) -> None:
+        """For `send` to call: the receiver has counted these events, and will not store them."""
+        self._rejected += count
+        self._note_loss(count, reason)
+
+    def push(self, timeout: float = 0.0) -> None:
+        """Send everything added so far, or raise `OSError` and go on holding it."""
+        if self._events or self.unreported:
+            self._push(timeout)
+
     def flush(self) -> None:
-        """Send everything added so far. If `send` raises, so does this, and the events stay."""
-        with self._changed:
-            goal = self._taken + len(self._events)
-        while True:
-            with self._sending:  # even with nothing to send, since a report may be under way
-                if self._taken < goal:
-                    self._send_batch()
-                if self._taken >= goal:
-                    return
+        """As `push`, and then raise `EventsLost` for any loss that has not been raised yet."""
+        self.push(self._timeout)
+        self._raise_loss()
+
+    def drain(self) -> None:
+        """As `push`, for a process that is about to end and has nobody to raise to."""
+        try:
+            self.push(self._timeout)
+        except OSError as error:
+            self._abandon(error)
 
     def close(self) -> None:
-        """Flush. If that raises, what is left is dropped."""
-        try:
-            self.flush()
-        except Exception as error:
-            self._abandon(error)
-            raise
+        """As `flush`, but what cannot be sent is lost."""
+        self.drain()
+        self._raise_loss()
 
-    def _send_batch(self) -> None:
-        batch = self._events[: self._batch]
-        try:
-            self._send(batch)
-        except Exception as error:
-            if not self.failing:
-                log.warning("holding %d events to try again: %s", len(self._events), error)
-            with self._changed:
-                self.failing = True
-                self._changed.notify_all()
-            raise
-        if self.failing:
-            log.warning("sending works again; %d events were dropped so far", self.dropped)
-        self.failing = False
-        self._remove(len(batch))
-        if (dropped := self.dropped) > self.reported:
+    def _raise_loss(self) -> None:
+        with self._callers:
+            count = self.lost - self._raised
+            self._raised += count
+        if count:
+            error = EventsLost(f"{count:,} events were lost: {self._last_loss}")
+            error.count = count
+            raise error
+
+    @process.off_main_thread
+    def _push(self, timeout: float) -> None:
+        goal = len(self._events) + self._taken  # in this order, a race can only raise it
+        while self._events and self._taken < goal:
+            retrying(partial(self._send_batch, goal), timeout)
+        with self._sending:
+            self._report_loss()
+
+    def _send_batch(self, goal: int) -> None:
+        with self._sending:
+            if self._taken >= goal or not (batch := self._events[: self._batch]):
+                return
+            self._stalled_since = min(self._stalled_since, time.monotonic())
+            try:
+                self._send(batch)
+            except (OSError, MemoryError) as error:
+                if not self.failure:
+                    log.warning("holding %d events to try again: %s", len(self._events), error)
+                self.failure, self._failed_at = str(error) or repr(error), time.monotonic()
+                if isinstance(error, MemoryError):
+                    raise OSError("there is no memory to send events with") from error
+                raise
+            except Exception as error:  # a bug: trying again would block every later event
+                log.exception("a batch could not be stored")
+                self._abandoned += len(batch)
+                self._note_loss(len(batch), repr(error))
+            if self.failure:
+                log.warning("sending works again; %d events were lost so far", self.lost)
+            self.failure, self._stalled_since = None, math.inf
+            self._remove(len(batch))
+            self._report_loss()
+
+    def _report_loss(self) -> None:
+        if count := self.unreported:
             with suppress(OSError):  # the next batch tries again
-                self._report(self._name, dropped)
-                self.reported = dropped
+                # With the pid, since uWSGI's workers inherit the name.
+                self._report(f"{self._name}-{os.getpid()}", self._reported + count)
+                self._reported += count
 
     def _remove(self, count: int) -> None:
-        with self._changed:
-            del self._events[:count]
-            self._taken += count
-            self._changed.notify_all()
+        self._taken += count
+        del self._events[:count]
 
-    def _abandon(self, error: Exception) -> None:
+    @process.off_main_thread
+    def _abandon(self, error: OSError) -> None:
         with self._sending:
             if count := len(self._events):
+                self._abandoned += count
+                self._note_loss(count, f"they could not be sent in time: {error}")
                 self._remove(count)
-                self._drop(count, f"they could not be sent in time: {error}", always_log=True)
 
-    def _wait_for_room(self) -> bool:
-        if self.failing:
-            return False
-        self._hurry.set()
-        with self._changed:
-            self._changed.wait_for(
-                lambda: self.failing or len(self._events) < self._capacity, self._patience
-            )
-            room = len(self._events) < self._capacity
-            if self._patience and not room:
-                self.failing = True  # a send that hangs makes callers wait once, not each time
-            return room
+    def _overflow(self, count: int) -> None:
+        with self._callers:
+            self._overflowed += count
+        if time.monotonic() - self._logged_at >= _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            self._note_loss(count, f"the buffer was full ({self.failure or 'sending was slower'})")
 
-    def _drop(self, count: int, reason: str, always_log: bool = False) -> None:
-        with self._changed:
-            self.dropped += count
-        if always_log or time.monotonic() - self._logged >= _LOG_SECONDS:
-            self._logged = time.monotonic()
-            log.error("dropped %d events, %d so far: %s", count, self.dropped, reason)
+    def _note_loss(self, count: int, reason: str) -> None:
+        self._last_loss = reason
+        log.error("dropped %d events, %d so far: %s", count, self.lost, reason)
+
+    def _wait_for_room(self, single: bool) -> bool:
+        """A stall is timed from its start, so it makes callers wait once, not each time."""
+        patience, began = self._patience if single else STALL_SECONDS, time.monotonic()
+        taken = self._taken
+        while len(self._events) >= self._capacity:
+            if self._taken > taken:
+                taken, began = self._taken, time.monotonic()
+            waited = time.monotonic() - min(began, self._stalled_since)
+            if waited >= patience or (single and self.failure):
+                return False
+            if not self._running:
+                self._start()
+            elif not self.failure and self._hurry.empty():
+                self._hurry.put(None)
+            time.sleep(0.002)
+        return True
 
     def _start(self) -> None:
-        main = threading.main_thread()
-        exiting = not main.is_alive()
-        if not (exiting and threading.current_thread() is main):
-            with self._changed:
-                if self._running:
-                    return
-                # Not a daemon, so that exit waits for it. `atexit` would miss the children of
-                # multiprocessing, which never run it.
-                thread = threading.Thread(
-                    target=self._run, name=_THREAD, daemon=None if exiting else False
-                )
-                try:
-                    thread.start()
-                except RuntimeError:  # no more threads: the caller has to do the sending
-                    pass
-                else:
-                    self._running = True
-                    return
-        self._finish()
+        if self._handle_sigterm:  # a worker may have reset the handler since
+            process.drain_at_sigterm(self)
+        exiting = not threading.main_thread().is_alive()
+        with self._callers:
+            if self._running:
+                return
+            # Not a daemon, so that exit waits for it. `atexit` would miss the children of
+            # multiprocessing, which never run it.
+            self._running = not (exiting and process.on_main_thread())
+            if self._running and process.start_thread(self._run, daemon=False):
+                return
+            self._running = False
+        # With no thread to be had, the caller does the sending.
+        if exiting:
+            self.drain()
+        elif not self.failure or time.monotonic() - self._failed_at > _INLINE_RETRY_SECONDS:
+            with suppress(OSError):
+                self.push()
 
     def _run(self) -> None:
-        idle_since = time.monotonic()
-        while threading.main_thread().is_alive() and time.monotonic() - idle_since < _IDLE_SECONDS:
-            if self.failing or len(self._events) < self._batch:
-                self._hurry.wait(self._interval)
-                self._hurry.clear()
+        main, busy_at = threading.main_thread(), time.monotonic()
+        while main.is_alive() and time.monotonic() - busy_at < _IDLE_SECONDS:
+            if self.failure or len(self._events) < self._batch:
+                with suppress(Empty):
+                    self._hurry.get(timeout=_RETRY_SECONDS if self.failure else self._interval)
             if self._events:
-                self._try_flush()
-                idle_since = time.monotonic()
-        # Cleared before the last flush: an event added meanwhile is sent here or starts a thread.
-        with self._changed:
-            self._running = False
-        self._finish()
-
-    def _finish(self) -> None:
-        error = self._try_flush()
-        if error is None:
-            return
-        if not threading.main_thread().is_alive():
-            self._abandon(error)
-        elif threading.current_thread().name == _THREAD:
+                with suppress(OSError):  # already logged
+                    self.push()
+                busy_at = time.monotonic()
+        # Cleared before the last look: an event added meanwhile is seen here or starts a thread.
+        self._running = False
+        if not main.is_alive():
+            self.drain()
+        elif self._events:
             self._start()
-
-    def _try_flush(self) -> Exception | None:
-        try:
-            self.flush()
-        except Exception as error:  # already logged
-            return error
-        return None
 
 
 _buffers: weakref.WeakSet[Buffer[Any]] = weakref.WeakSet()
@@ -222,7 +277,7 @@ _buffers: weakref.WeakSet[Buffer[Any]] = weakref.WeakSet()
 
 def _after_fork() -> None:
     for buffer in _buffers:
-        buffer._start_afresh()
+        buffer.start_afresh()
 
 
 if hasattr(os, "register_at_fork"):

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,10 @@ from streameval.monitor.sql import Connection, execute_rows, scalar, select
 
 log = logging.getLogger("streameval")
 
+# The counters whose last growth is dated.
+TROUBLES = ("dropped", "refused", "too_late", "conflicting", "expired_panes")
+
+_PAUSE_HALF_LIFE = 14 * 86_400.0
 _CLOCK_SKEW = 300.0
 _LEAP = 365 * 86_400.0
 _WITNESSES = 10
@@ -45,10 +50,10 @@ def read_clock(db: Connection, settings: Settings, now: float) -> Clock:
         (settings.pane(latest), latest),
     )
     newest, previous, seen = None, math.inf, 0
-    for time, count in panes:
-        if newest is None or previous - time > max(_LEAP, 2 * settings.label_wait):
-            newest = time
-        previous = time
+    for t, count in panes:
+        if newest is None or previous - t > max(_LEAP, 2 * settings.label_wait):
+            newest = t
+        previous = t
         seen += count
         if seen >= _WITNESSES:
             break
@@ -118,7 +123,18 @@ def count_dropped(db: Connection, sender: str, total: int) -> None:
     add_counters(db, {own: more, "dropped": more})
 
 
+def note_label(db: Connection, now: float) -> None:
+    """Keep when the last label came, and the longest pause between labels, which fades."""
+    pause = max(now - (read_counter(db, "label_arrived") or now), 0)
+    faded = read_counter(db, "label_pause") * 0.5 ** (pause / _PAUSE_HALF_LIFE)
+    set_counter(db, "label_pause", max(pause, faded))
+    set_counter(db, "label_arrived", now)
+
+
 def add_counters(db: Connection, counts: Mapping[str, int]) -> None:
+    for name in TROUBLES:
+        if counts.get(name):
+            set_counter(db, f"{name} at", time.time())
     execute_rows(
         db,
         "INSERT INTO counters {rows} "

@@ -1,21 +1,37 @@
 """Transactions on a SQLite file that threads, processes and forks share."""
 
+import atexit
 import os
 import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.resources import files
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from streameval.monitor.errors import Busy
+from streameval.monitor.gate import Gate
 from streameval.monitor.sql import Connection, scalar
 
-APPLICATION_ID = 0x5345564D  # "SEVM"
-SCHEMA_VERSION = 1
-# A write fails once the file has been locked this long with no commit from anyone.
+OLDEST_SQLITE = (3, 33)  # for UPDATE ... FROM
+# A transaction is `Busy` once the file has been locked this long with no commit from anyone.
 LOCK_SECONDS = 5.0
+WAL_BYTES = 64 << 20
+_READERS_SECONDS = 2.0
+_INCREMENTAL = 2  # of `auto_vacuum`
+_PAGES_AT_ONCE = 10_000
+_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
+_DISK_FAULTS = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_NOLFS,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
 
 
 class Database:
@@ -25,42 +41,37 @@ class Database:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self._mode = "rwc"
         self._writer: Connection | None = None
         self._readers: list[Connection] = []
         self._writing = threading.Lock()
+        self._file: os.stat_result | None = None  # once it is known to be a monitor's
+        self._wal_limit = WAL_BYTES
         self.path = None if path in (None, ":memory:") else Path(path).resolve()
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise OSError(
+                f"a monitor needs SQLite {OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later, and this "
+                f"Python has {sqlite3.sqlite_version}: use a newer build of Python or of SQLite"
+            )
+        if self.path and self._wal_size() and not self.path.exists():
+            # SQLite would delete that log.
+            raise FileNotFoundError(
+                f"{self.path} is gone, but {self.path.name}-wal beside it holds its latest writes: "
+                "move the file back or, if it was deleted on purpose, delete the -wal file too"
+            )
         with _gate.entered():
             _databases.add(self)
 
-    def prepare(self, fill: Callable[[Connection], None]) -> None:
-        """Check the schema or, in an empty file, create it and call `fill`."""
-        with self.read() as db:
-            ready = self._is_ready(db)
-        if not ready:
-            with _gate.entered(), self._errors():
-                _patiently(self._write_connection(), "PRAGMA journal_mode = WAL")
-            with self.write() as db:
-                if not self._is_ready(db):  # another process may have won the race
-                    schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-                    for statement in schema.split(";\n"):
-                        db.execute(statement)
-                    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                    db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-                    fill(db)
-        self._mode = "rw"
-
-    def _is_ready(self, db: Connection) -> bool:
-        if not scalar(db, "SELECT count(*) FROM sqlite_master"):
-            return False
-        if scalar(db, "PRAGMA application_id") != APPLICATION_ID:
-            raise ValueError(f"{self.path} is a database, but not a monitor's: use another path")
-        if (version := scalar(db, "PRAGMA user_version")) != SCHEMA_VERSION:
-            raise ValueError(
-                f"{self.path} has schema version {version}, and this streameval reads version "
-                f"{SCHEMA_VERSION}: upgrade streameval"
-            )
-        return True
+    def claim(self) -> None:
+        """Set up a file that is new or a monitor's, and from now on use that very file alone."""
+        if self.path is None:
+            return
+        with self._writer_alone() as db:
+            if not scalar(db, "PRAGMA page_count"):
+                _patiently(db, f"PRAGMA auto_vacuum = {_INCREMENTAL}")
+            # A copy made by VACUUM INTO is in another mode, where readers hold up writers.
+            if os.access(self.path, os.W_OK):
+                _patiently(db, "PRAGMA journal_mode = WAL")
+        self._file = self.path.stat()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -70,6 +81,7 @@ class Database:
                 yield db
             return
         with _gate.entered(), self._errors():
+            self._check_in_place()
             try:
                 db = self._readers.pop()
             except IndexError:
@@ -85,34 +97,50 @@ class Database:
     @contextmanager
     def write(self, wait: float | None = None) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or else is undone."""
-        with _gate.entered(), self._errors():
-            if not self._writing.acquire(timeout=-1 if wait is None else wait):
-                raise sqlite3.OperationalError("database is locked")
+        with self._writer_alone(wait) as db:
             try:
-                db = self._write_connection()
-                try:
-                    _patiently(db, "BEGIN IMMEDIATE", wait)
-                    yield db
-                    db.commit()
-                finally:
-                    db.rollback()
+                _patiently(db, "BEGIN IMMEDIATE", wait)
+                yield db
+                db.commit()
             finally:
-                self._writing.release()
+                db.rollback()
+            if (size := self._wal_size()) > self._wal_limit:
+                # Reads that overlap never leave the log free, so it takes a pause in writing.
+                # One long read must not make every write pause, so the next try is later.
+                emptied = _empty_wal(db, _READERS_SECONDS * size / WAL_BYTES)
+                self._wal_limit = WAL_BYTES if emptied else size + WAL_BYTES
+
+    def checkpoint(self) -> None:
+        """Bring the file itself up to date with its log, as far as readers allow."""
+        with self._writer_alone() as db:
+            db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def shrink(self) -> None:
+        """Give free pages back to the file system, in steps that let other writers in."""
+        left = self.path is not None
+        while left:
+            with self._writer_alone() as db:
+                if scalar(db, "PRAGMA auto_vacuum") == _INCREMENTAL:
+                    # A script, since `execute` would stop after the first page.
+                    db.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+                elif scalar(db, "PRAGMA freelist_count"):  # once, for a file made by version 1
+                    db.execute(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
+                    db.execute("PRAGMA temp_store = FILE")
+                    _patiently(db, "VACUUM")
+                    db.execute("PRAGMA temp_store = MEMORY")
+                if not (left := scalar(db, "PRAGMA freelist_count")):
+                    _empty_wal(db, 0)
 
     def disconnect(self) -> None:
         """Close idle connections to a file. The next transaction opens a new one."""
         with _gate.entered(), self._writing:
-            self._close()
+            self.close_connections()
 
-    def __del__(self) -> None:
-        # Python warns of a connection that is collected while open, and one in memory always is.
-        for db in (*self._readers, self._writer):
-            if db:
-                db.close()
-
-    def _close(self) -> None:
+    def close_connections(self) -> None:
+        """As `disconnect`, for a caller who knows that no write is under way."""
         if self.path is None:
             return
+        self._rescue()
         idle, self._readers = self._readers, []
         while idle:
             idle.pop().close()
@@ -120,14 +148,61 @@ class Database:
             self._writer.close()
             self._writer = None
 
+    def __del__(self) -> None:
+        # Python warns of a connection that is collected while open, and one in memory always is.
+        for db in (*self._readers, self._writer):
+            if db:
+                db.close()
+
+    @contextmanager
+    def _writer_alone(self, wait: float | None = None) -> Iterator[Connection]:
+        with _gate.entered(), self._errors():
+            if not self._writing.acquire(timeout=-1 if wait is None else wait):
+                raise Busy(f"{self.path}: database is locked")
+            try:
+                self._rescue()
+                self._check_in_place()
+                yield self._write_connection()
+            finally:
+                self._writing.release()
+
+    def has_moved(self) -> bool:
+        if self.path is None or self._file is None:
+            return False
+        try:
+            return not os.path.samestat(self._file, self.path.stat())
+        except OSError:
+            return True
+
+    def _check_in_place(self) -> None:
+        if self.has_moved():
+            raise OSError(
+                f"{self.path} was renamed, replaced or deleted while in use: move it back, or "
+                "open a new monitor"
+            )
+
+    def _rescue(self) -> None:
+        """The log stays under the old name, and SQLite abandons it when the file has moved."""
+        if self._writer and self.has_moved():
+            _empty_wal(self._writer, LOCK_SECONDS)
+
+    def _wal_size(self) -> int:
+        try:
+            return os.path.getsize(f"{self.path}-wal") if self.path else 0
+        except OSError:
+            return 0
+
     def _write_connection(self) -> Connection:
         if self._writer is None:
             db = self._connect()
             _patiently(db, "PRAGMA synchronous = FULL")
+            db.execute(
+                "PRAGMA fullfsync = ON"
+            )  # on macOS, a plain fsync stops at the drive's cache
             # Room for the pages that one batch touches.
             db.execute("PRAGMA cache_size = -40000")
             db.execute("PRAGMA wal_autocheckpoint = 10000")
-            db.execute(f"PRAGMA journal_size_limit = {256 << 20}")
+            db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
             db.execute("PRAGMA temp_store = MEMORY")
             # Some builds zero freed pages by default, which doubles the writes of folding.
             db.execute("PRAGMA secure_delete = FAST")
@@ -135,7 +210,8 @@ class Database:
         return self._writer
 
     def _connect(self) -> Connection:
-        uri = f"{self.path.as_uri()}?mode={self._mode}" if self.path else ":memory:"
+        mode = "rw" if self._file else "rwc"
+        uri = f"{self.path.as_uri()}?mode={mode}" if self.path else ":memory:"
         return sqlite3.connect(
             uri, uri=True, timeout=0.05, isolation_level=None, check_same_thread=False
         )
@@ -145,13 +221,29 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if _code(error) == sqlite3.SQLITE_NOTADB:
+            code = _code(error)
+            if code == sqlite3.SQLITE_NOTADB and not self._file:
                 raise ValueError(f"{self.path} is not a monitor's file: use another path") from None
-            raise OSError(f"{self.path or 'monitor in memory'}: {error}") from error
+            if code not in _BUSY | _DISK_FAULTS:
+                raise  # a mistake in the program, which no retry would cure
+            kind = Busy if code in _BUSY else OSError
+            raise kind(f"{self.path or 'monitor in memory'}: {error}") from error
 
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _empty_wal(db: Connection, wait: float) -> bool:
+    """Move the whole log into the file, once its readers have finished. Tell whether it did."""
+    deadline = time.monotonic() + wait
+    with suppress(sqlite3.OperationalError):  # what was committed is safe in the log
+        while scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.001)
+        return True
+    return False
 
 
 def _patiently(db: Connection, sql: str, wait: float | None = None) -> None:
@@ -175,47 +267,17 @@ def _patiently(db: Connection, sql: str, wait: float | None = None) -> None:
         time.sleep(0.001)
 
 
-class _Gate:
-    """Keeps forks and transactions apart.
-
-    SQLite remembers which file locks a process holds, and a child inherits the memory but not
-    the locks. So a fork waits for transactions to end, and every connection is closed first.
-    """
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._changed = threading.Condition()
-        self._inside = 0
-        self._forks = 0
-
-    @contextmanager
-    def entered(self) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._forks)
-            self._inside += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._inside -= 1
-                self._changed.notify_all()
-
-    def shut(self) -> None:
-        with self._changed:
-            self._forks += 1
-            self._changed.wait_for(lambda: not self._inside)
-            for database in _databases:
-                database._close()
-
-    def reopen(self) -> None:
-        with self._changed:
-            self._forks -= 1
-            self._changed.notify_all()
+def _close_all() -> None:
+    for database in _databases:
+        database.close_connections()
 
 
-_gate = _Gate()
+@atexit.register
+def _rescue_all() -> None:
+    for database in _databases:
+        if database.has_moved():
+            database.disconnect()
+
+
+_gate = Gate(_close_all)
 _databases: weakref.WeakSet[Database] = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_gate.shut, after_in_parent=_gate.reopen, after_in_child=_gate.reset)

@@ -11,7 +11,7 @@ import numpy as np
 
 from streameval.accumulators.binary.labels import BinaryLabels
 from streameval.accumulators.columns import RowError, as_column, check_row
-from streameval.accumulators.times import Time, format_time, parse_time, parse_times
+from streameval.accumulators.times import Time, format_time, parse_times
 from streameval.accumulators.values import as_label, as_weight
 from streameval.monitor.limits import (
     MAX_AHEAD,
@@ -21,6 +21,7 @@ from streameval.monitor.limits import (
     check_id,
     check_name,
     check_tag,
+    check_time,
 )
 
 Tags: TypeAlias = tuple[tuple[str, str], ...]
@@ -36,6 +37,10 @@ _USUAL_NAMES = {
     "w": re.compile(r"(sample[_ ])?weights?", re.IGNORECASE),
     "model": re.compile(r"model([_ ](id|name|version))?", re.IGNORECASE),
 }
+_LABELS_HAVE_NO_MODEL = (
+    "a label applies to every model that scored its id. Leave the model out, and use ids of "
+    "their own for models that predict different things"
+)
 _REMEMBERED_TAGS = 10_000
 _NUMPY_FLOATS = frozenset({np.float64, np.float32})
 _WHOLE = frozenset({int, bool, np.int64, np.bool_})
@@ -57,7 +62,7 @@ class Checker:
     ) -> None:
         self._slice_by = None if slice_by is None else tuple(slice_by)
         self._classes = classes
-        self._score = BinaryLabels(pos_label, neg_label).score
+        self._positive_score = BinaryLabels(pos_label, neg_label).score
         self._untagged = self._check_tags({})
         self._known_tags: dict[tuple[Any, ...], Tags] = {}
         self._known_models: set[str] = set()
@@ -86,7 +91,7 @@ class Checker:
             id = str(id)
         if not (type(id) is str and 0 < len(id) <= MAX_ID_LENGTH and id.isprintable()):
             id = check_id(id)
-        return id, self._class(y_true), parse_time(t)
+        return id, self._class(y_true), time.time() if t is None else self._time(t)
 
     def predictions(self, frame: Any) -> list[Prediction]:
         """Every row of a batch, or a `RowError` for the first bad one."""
@@ -97,13 +102,24 @@ class Checker:
     def labels(self, frame: Any) -> list[Label]:
         """Every row of a batch, or a `RowError` for the first bad one."""
         columns = _columns(frame, _LABEL, ())
-        return _check_rows(self.label, columns, (check_id, self._class, parse_time))
+        return _check_rows(self.label, columns, (check_id, self._class, self._time))
+
+    def _score(self, y_pred: Any) -> float:
+        score = self._positive_score(y_pred)
+        if isinstance(y_pred, Mapping) and (
+            len(y_pred) > 2 or (self._classes and not y_pred.keys() <= self._classes.keys())
+        ):
+            raise ValueError(
+                f"y_pred has scores for the classes {reprlib.repr(list(y_pred))}, but a monitor is "
+                "binary: give the positive label's score, or a dict of its two labels"
+            )
+        return score
 
     def _time(self, t: Time) -> float:
-        seconds = parse_time(t)
+        seconds = check_time(t)
         if seconds > time.time() + MAX_AHEAD:
             raise ValueError(
-                f"time {t!r} is {format_time(seconds)}, over a day from now: a prediction cannot "
+                f"time {t!r} is {format_time(seconds)}, over a day from now: an event cannot "
                 "come from the future. Check the clock and the unit"
             )
         return seconds
@@ -207,6 +223,8 @@ def _from_records(
             raise RowError(row, "the batch", f"{reprlib.repr(record)} is not a dict of fields")
         if record.keys() != shape:
             shape = record.keys()
+            if "model" in shape - allowed:
+                raise RowError(row, "model", _LABELS_HAVE_NO_MODEL)
             for field in shape - allowed:
                 raise RowError(row, str(field)[:50], f"no such field: expected {', '.join(fields)}")
             for field in sorted(required - shape):
@@ -230,6 +248,8 @@ def _from_frame(frame: Any, wanted: Sequence[str]) -> dict[str, list[Any]]:
     for name in wanted[:2]:
         if name not in names:
             raise ValueError(f"there is no column {name!r} among {reprlib.repr(list(names))}")
+    if "model" in names and "model" not in wanted:
+        raise ValueError(f"column 'model' would be ignored: {_LABELS_HAVE_NO_MODEL}")
     # Other columns are ignored, so these would quietly take a default that no replay can correct.
     for field, usual in _USUAL_NAMES.items():
         if field in wanted and field not in names:

@@ -6,7 +6,6 @@ error rate `alpha`, or over the least move worth an alert if that is more. 1 fir
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -17,12 +16,12 @@ from streameval.metrics import drift
 from streameval.metrics.intervals import Estimate
 from streameval.monitor import catalog
 from streameval.monitor.figures import flag_rate
-from streameval.monitor.reference import Period
-from streameval.monitor.rules import Drift, Drop, Floor, Silence, WindowRule
+from streameval.monitor.obstacles import has_enough, reference_source
+from streameval.monitor.rules import Drift, Drop, Floor, Silence
 from streameval.monitor.sql import scalar
 from streameval.monitor.view import ModelView, Part, Span, Split, View
+from streameval.monitor.windows import Windows
 
-WINDOWS = 5  # how many of the latest windows are judged
 CLEAR = 0.4  # evidence under this ends an alert; the gap up to 1 keeps it from flapping
 
 
@@ -46,16 +45,18 @@ class Measured(NamedTuple):
 Verdicts: TypeAlias = dict[int, list[Verdict]]  # by the split's key, oldest first
 
 
-def judge_metric(rule: Floor | Drop, model: ModelView, split: Split, alpha: float) -> Verdicts:
+def judge_metric(rule: Floor | Drop, windows: Windows, split: Split, alpha: float) -> Verdicts:
     """Each window alone, and with the one before, which catches a smaller drop a window later."""
+    model = windows.model
     level = 1 - alpha  # two one-sided tests, each at alpha / 2
 
+    @cache
     def measure(source: ModelView, span: Span) -> dict[int, Measured]:
         part = source.counted(span, split)
 
         def compute() -> dict[int, Measured]:
             enough = source.evaluators(part).items()
-            found = {k: _measured(ev, rule, level) for k, ev in enough if _enough(ev, rule)}
+            found = {k: _measured(ev, rule, level) for k, ev in enough if has_enough(ev, rule)}
             return {key: one for key, one in found.items() if not math.isnan(one.low)}
 
         return source.cached((rule.metric, rule.min_positives, level), part, compute)
@@ -67,51 +68,44 @@ def judge_metric(rule: Floor | Drop, model: ModelView, split: Split, alpha: floa
         saved = _measured(rule.reference, rule, level)
         baselines = defaultdict(lambda: saved)
     else:
-        source = _reference_source(rule, model)
+        source = reference_source(rule, model)
         baselines = measure(*source) if source else {}
     least = rule.by if isinstance(rule, Drop) else 0.0
 
-    series: defaultdict[int, list[tuple[Span, Measured]]] = defaultdict(list)
-    for span in _windows(rule, model, rule.min_positives):
-        for key, one in measure(model, span).items():
-            if key in baselines or isinstance(baselines, defaultdict):
-                series[key].append((span, one))
-
-    def evidence(base: Measured, *windows: Measured) -> float:
+    def evidence(base: Measured, *seen: Measured) -> float:
         # Newcombe's interval for a difference: the two sides' own margins, added in quadrature.
-        margin = math.hypot(*(one.high - one.value for one in windows)) / len(windows)
-        gap = base.value - sum(one.value for one in windows) / len(windows)
+        margin = math.hypot(*(one.high - one.value for one in seen)) / len(seen)
+        gap = base.value - sum(one.value for one in seen) / len(seen)
         return gap / max(math.hypot(margin, base.value - base.low), least, 1e-12)
 
     step, verdicts = model.view.settings.step, defaultdict(list)
     against = "the floor of" if isinstance(rule, Floor) else "the reference's"
-    for key, windows in series.items():
-        base = baselines[key]
-        for before, (span, one) in zip([None, *windows], windows, strict=False):
+    for span in windows.latest:
+        note = " (provisional: a backfill's labels may still come)" * bool(model.provisional(span))
+        for key, one in measure(model, span).items():
+            if key not in baselines and not isinstance(baselines, defaultdict):
+                continue
+            base = baselines[key]
             strength = evidence(base, one)
-            if before and strength >= CLEAR:
-                strength = max(strength, evidence(base, before[1], one))
+            if strength >= CLEAR:
+                earlier = (measure(model, other).get(key) for other in windows.before(span))
+                if before := next(filter(None, earlier), None):
+                    strength = max(strength, evidence(base, before, one))
             text = f"{rule.metric} is {one.value:.3f} on {one.n:,} samples, "
-            text += f"against {against} {base.value:.3f}"
+            text += f"against {against} {base.value:.3f}{note}"
             times = span.first * step, span.stop * step
             verdicts[key].append(Verdict(*times, strength, one.value, base.value, one.n, text))
     return verdicts
-
-
-def _enough(ev: BinaryEvaluator, rule: Floor | Drop) -> bool:
-    negatives = ev.n - ev.positives
-    return ev.positives >= rule.min_positives and (
-        rule.metric != "roc_auc" or negatives >= rule.min_positives
-    )
 
 
 def _measured(ev: BinaryEvaluator, rule: Floor | Drop, level: float) -> Measured:
     return Measured(getattr(ev, rule.metric)(), *ev.interval(rule.metric, level), ev.n)
 
 
-def judge_drift(rule: Drift, model: ModelView, split: Split, alpha: float) -> Verdicts:
+def judge_drift(rule: Drift, windows: Windows, split: Split, alpha: float) -> Verdicts:
+    model = windows.model
     saved = rule.reference if isinstance(rule.reference, BinaryEvaluator) else None
-    source = None if saved else _reference_source(rule, model)
+    source = None if saved else reference_source(rule, model)
     past = source[0].scores(source[1], split) if source else None
     step, verdicts = model.view.settings.step, defaultdict(list)
 
@@ -129,7 +123,7 @@ def judge_drift(rule: Drift, model: ModelView, split: Split, alpha: float) -> Ve
                 found[key] = Verdict(*times, moved, psi, rule.psi, ev.n, text)
         return found
 
-    for span in _windows(rule, model, 0):
+    for span in windows.latest:
         part = model.scores(span, split)
         what = rule, alpha, past and past.version(), span
         found = model.cached(what, part, partial(compare, part, span))
@@ -166,34 +160,6 @@ def _effective_size(ev: BinaryEvaluator) -> float:
     counts = ev._counts()
     squares = sum(counts["squares"])
     return float(sum(counts["weights"]) ** 2 / squares if squares else ev.n)
-
-
-def _reference_source(rule: Drop | Drift, model: ModelView) -> tuple[ModelView, Span] | None:
-    period, view = rule.reference, model.view
-    assert isinstance(period, Period)
-    if period.model is not None and period.model not in view.models:
-        return None
-    source = model if period.model is None else view.model(period.model)
-    return source, view.span(period.start, period.end)
-
-
-def _windows(rule: WindowRule, model: ModelView, labels: int) -> Iterator[Span]:
-    """The latest windows that have ended and have at least so many counted rows."""
-    view = model.view
-    panes = view.settings.panes_in(rule.window, "window")
-    first, stop = view.clock.horizon, view.settings.pane(view.now)
-    period = getattr(rule, "reference", None)
-    if isinstance(period, Period) and view.models.get(period.model or "", model).id == model.id:
-        first = max(first, view.span(period.start, period.end).stop)
-    if labels:
-        stop = min(stop, model.first_held)
-    by_default = view.settings.default_label is not None
-    starts = [
-        start
-        for start, predictions, labelled in model.periods(Span(first, stop), panes)
-        if first <= start <= stop - panes and (predictions if by_default else labelled) >= labels
-    ]
-    return (Span(start, start + panes) for start in starts[-WINDOWS:])
 
 
 def judge_silence(rule: Silence, view: View, split: Split, alpha: float) -> Verdicts:

@@ -5,24 +5,15 @@ from typing import Any
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.binary.summary import or_none
 from streameval.accumulators.times import EARLIEST, LATEST, format_time
-from streameval.metrics import drift, intervals
+from streameval.metrics import drift, intervals, probability
 from streameval.metrics.counts import ratio
-from streameval.monitor import catalog
+from streameval.monitor import strays
 from streameval.monitor.nodes import Tally
 from streameval.monitor.sql import scalar
-from streameval.monitor.view import ModelView, Part, Span, Split, View, Where
+from streameval.monitor.view import ModelView, Part, Span, Split, Where
 
-METRICS = (*intervals.METRICS, "average_precision", "log_loss", "brier_score")
-COUNTERS = (
-    "labels_matched",
-    "labels_waiting",
-    "duplicate",
-    "corrected",
-    "too_late",
-    "refused",
-    "dropped",
-)
-_TOTALS = ("predictions", "labelled", "counted", "pending", "expired", "defaulted")
+_OF_PROBABILITIES = {"log_loss": probability.log_loss, "brier_score": probability.brier_score}
+METRICS = (*intervals.METRICS, "average_precision", *_OF_PROBABILITIES)
 
 
 def stamp(seconds: float) -> str:
@@ -62,6 +53,7 @@ def measure(model: ModelView, span: Span, split: Split, keys: list[int]) -> list
     tallies = model.tallies(model.scores(span, split))
     measured = _metrics(model, model.counted(span, split))
     nothing = model.cached("nothing", Part((), None), lambda: _metrics_of(model.empty()))
+    provisional = model.provisional(span) > 0
     rows = []
     for key in keys:
         tally, metrics = tallies.get(key, Tally()), measured.get(key, nothing)
@@ -72,6 +64,7 @@ def measure(model: ModelView, span: Span, split: Split, keys: list[int]) -> list
                 "coverage": or_none(ratio(metrics["n"], tally.n)) if real_labels else None,
                 "flag_rate": or_none(ratio(tally.flagged, tally.weight)),
                 **metrics,
+                "provisional": provisional,
             }
         )
     return rows
@@ -79,7 +72,13 @@ def measure(model: ModelView, span: Span, split: Split, keys: list[int]) -> list
 
 def _metrics(model: ModelView, part: Part) -> dict[int, dict[str, Any]]:
     def compute() -> dict[int, dict[str, Any]]:
-        return {key: _metrics_of(ev) for key, ev in model.evaluators(part).items()}
+        rows = {}
+        for key, ev in model.evaluators(part).items():
+            rows[key] = _metrics_of(ev)
+            if model.overlooks_strays:
+                table = strays.without_strays(ev.score_table())
+                rows[key] |= {name: or_none(of(table)) for name, of in _OF_PROBABILITIES.items()}
+        return rows
 
     return model.cached("metrics", part, compute)
 
@@ -111,46 +110,3 @@ def compare_scores(current: BinaryEvaluator, reference: BinaryEvaluator | None) 
         psi, ks = or_none(drift.psi(*pair)), or_none(drift.ks(*pair))
         result |= {"psi": psi, "ks": ks, "reference": described[1]}
     return result
-
-
-def status(view: View) -> dict[str, Any]:
-    models = {name: _model_status(view.model(name)) for name in view.models}
-    totals = {name: sum(model[name] for model in models.values()) for name in _TOTALS}
-    return {
-        **totals,
-        "coverage": or_none(ratio(totals["labelled"], totals["predictions"])),
-        **{name: catalog.read_counter(view.db, name) for name in COUNTERS},
-        "newest": stamp(view.clock.newest) if view.clock.newest > EARLIEST else None,
-        "models": models,
-    }
-
-
-def _model_status(model: ModelView) -> dict[str, Any]:
-    db = model.view.db
-    old, old_labelled = db.execute(
-        "SELECT predictions, labelled FROM models WHERE id = ?", (model.id,)
-    ).fetchone()
-    *sums, oldest, newest = db.execute(
-        "SELECT total(predictions), total(labelled), total(predictions * (start < ?1)), "
-        "total(labelled * (start < ?1)), min(start), max(newest) FROM panes WHERE model = ?2",
-        (model.first_young, model.id),
-    ).fetchone()
-    predictions, labelled, old, old_labelled = (
-        int(kept) + retired for kept, retired in zip(sums, (old, old_labelled) * 2, strict=True)
-    )
-    by_default = model.view.settings.default_label is not None
-    counted = old if by_default else labelled
-    expired = 0 if by_default else old - old_labelled
-    return {
-        "threshold": model.threshold,
-        "predictions": predictions,
-        "labelled": labelled,
-        "counted": counted,
-        "pending": predictions - counted - expired,
-        "expired": expired,
-        "defaulted": old - old_labelled if by_default else 0,
-        "coverage": or_none(ratio(labelled, predictions)),
-        "oldest": None if oldest is None else stamp(oldest * model.view.settings.step),
-        "newest": None if newest is None else stamp(newest),
-        "counted_until": stamp(model.first_held * model.view.settings.step) if by_default else None,
-    }

@@ -5,7 +5,7 @@ import json
 from streameval.monitor import catalog
 from streameval.monitor.building import build
 from streameval.monitor.database import Database
-from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, ROLLUP, Series, pane_rows
+from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, RELEASED, ROLLUP, Series, pane_rows
 from streameval.monitor.settings import Settings
 from streameval.monitor.sql import AMONG, Connection, scalar, select
 
@@ -18,7 +18,7 @@ def fold(database: Database, settings: Settings, panes: list[int], stored_by: fl
     with database.write() as db:
         db.execute(
             f"UPDATE panes SET stage = {CLOSED} "
-            f"WHERE id {AMONG} AND stage = {OPEN} AND stored <= ?",
+            f"WHERE id {AMONG} AND stage = {OPEN} AND hold = {RELEASED} AND stored <= ?",
             (wanted, stored_by),
         )
         source = f"panes WHERE id {AMONG} AND stage = {CLOSED}"

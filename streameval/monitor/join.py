@@ -1,6 +1,7 @@
 """One write: predictions and labels are stored, matched with each other, and accounted for."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
@@ -10,12 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streameval.metrics.scores import Ints
-from streameval.monitor import catalog, index
+from streameval.monitor import catalog, holding, index, strays
 from streameval.monitor.events import Label, Prediction
 from streameval.monitor.index import NO_LABEL
-from streameval.monitor.layout import OPEN, RECORD, ROLLUP, ROW_BITS, Records, Series, groups
+from streameval.monitor.layout import (
+    AWAITS_BACKFILL,
+    OPEN,
+    RECORD,
+    ROLLUP,
+    ROW_BITS,
+    Records,
+    Series,
+    groups,
+)
 from streameval.monitor.settings import Settings
 from streameval.monitor.sql import AMONG, Connection, execute_rows, integers, json_object, select
+
+# A repeat whose time is left out is stamped anew, so it may fall this long after the original.
+_RETRY_SECONDS = 3600.0
 
 
 class Join:
@@ -23,6 +36,9 @@ class Join:
 
     def __init__(self, db: Connection, settings: Settings, now: float) -> None:
         self.counts: Counter[str] = Counter()
+        # Not stored: these events are also in one of `counts`, or among the predictions.
+        self.remarks: Counter[str] = Counter()
+        self.conflicting_id: str | None = None
         self._db = db
         self._settings = settings
         self._now = now
@@ -30,6 +46,8 @@ class Join:
         self._labelled: Counter[int] = Counter()
         self._tails: defaultdict[int, list[bytes]] = defaultdict(list)
         self._spoiled: set[int] = set()
+        self._added: Counter[int] = Counter()
+        self._by_default = settings.default_label is not None
 
     def add_predictions(self, events: Sequence[Prediction]) -> None:
         if not events:
@@ -44,28 +62,25 @@ class Join:
         records["score"], records["weight"] = scores, weights
         if self._settings.slice_by:
             values = {pairs: tuple(value for _, value in pairs) for pairs in dict.fromkeys(tags)}
-            found = catalog.add_slices(self._db, values.values())
-            slices = {pairs: found[key] for pairs, key in values.items()}
+            numbers = catalog.add_slices(self._db, values.values())
+            slices = {pairs: numbers[key] for pairs, key in values.items()}
             records["slice"] = list(map(slices.__getitem__, tags))
 
         hashed = index.hashes(ids)
-        marks, stored = self._look_up(ids, hashed, models)
+        found = index.find(self._db, ids, hashed)
+        marks = self._waiting(ids)
+        waited = marks != NO_LABEL
+        np.maximum.at(marks, found.places, found.marks)  # the label that another model's row has
         self.counts["refused"] += int(np.count_nonzero(models == 0))
-        fresh = (models > 0) & ~stored
-        if len(set(ids)) < len(ids):
-            keys = list(zip(ids, models.tolist(), strict=True))
-            first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
-            fresh &= np.array(list(map(first.__getitem__, keys))) == np.arange(len(keys))
-        self.counts["duplicate"] += int(np.count_nonzero((models > 0) & ~fresh))
-
         starts = (t // self._settings.step).astype(np.int64)
+        fresh = self._sift(ids, models, starts, records, found)
         rows = self._place(fresh, ids, models, starts, t, records)
         kept = rows > 0
         index.add(self._db, hashed[kept], rows[kept])
         self.counts["too_late"] += int(np.count_nonzero(fresh & ~kept))
         self._count_traffic(models[kept], records["slice"][kept], t[kept])
         self._record(False, models[kept], starts[kept], records[kept])
-        if self._settings.default_label is not None:
+        if self._by_default:
             self._record(True, models[kept], starts[kept], None)
 
         early = kept & (marks != NO_LABEL)
@@ -77,6 +92,8 @@ class Join:
             self.counts.update(labels_matched=met, labels_waiting=-met)
             self._store_marks(rows[early], marks[early])
             self._count_labels(*(a[early] for a in (rows, marks, models, starts, records)))
+            self._note_matches(rows[early & waited])
+            self._note_matches(rows[early & ~waited], shared=True)
 
     def add_labels(self, events: Sequence[Label]) -> None:
         if not events:
@@ -96,6 +113,10 @@ class Join:
         self.counts["labels_matched"] += int(np.count_nonzero(first & has_row))
         self.counts["labels_waiting"] += int(np.count_nonzero(first & ~has_row))
 
+        if not has_row.all():
+            alone = set(compress(ids, (~has_row).tolist()))
+            self.remarks["unmatched"] += sum(event[0] in alone for event in events)
+
         waits = ~has_row & (after != before)
         if waits.any():
             escaped = (json.dumps(id)[1:-1] for id in compress(ids, waits.tolist()))
@@ -110,7 +131,8 @@ class Join:
         self._count_labels(*(a[new] for a in (rows, marks, models, starts, records)))
         flipped = changed & ~new & ((marks ^ old) & 1 == 1)
         self._record(True, models[flipped], starts[flipped], None)
-        catalog.set_counter(self._db, "label_arrived", self._now)
+        self._note_matches(rows[live])
+        catalog.note_label(self._db, self._now)
 
     def finish(self) -> None:
         tails = {node: b"".join(chunks) for node, chunks in self._tails.items()}
@@ -139,17 +161,38 @@ class Join:
             list(self._labelled.items()),
         )
         catalog.add_counters(self._db, {**self.counts, "tick": 1})
+        if self._by_default:
+            holding.release(self._db, self._settings)
+            holding.expire(self._db, self._settings, self._now)
+            source = f"panes WHERE id {AMONG} AND hold = {AWAITS_BACKFILL}"
+            for (pane,) in select(self._db, "id", source, json.dumps(list(self._added))):
+                self.remarks["held_back"] += self._added[pane]
 
-    def _look_up(
-        self, ids: Sequence[str], hashed: Ints, models: Ints
-    ) -> tuple[Ints, NDArray[np.bool_]]:
-        """For each prediction, any label its id already has, and whether it is itself stored."""
-        found = index.find(self._db, ids, hashed)
-        marks = self._waiting(ids)
-        np.maximum.at(marks, found.places, found.marks)
-        stored = np.zeros(len(ids), bool)
-        stored[found.places[found.models == models[found.places]]] = True
-        return marks, stored
+    def _sift(
+        self, ids: Sequence[str], models: Ints, starts: Ints, records: Records, found: index.Found
+    ) -> NDArray[np.bool_]:
+        """Which predictions are new. Each of the others is counted, by whether it is the same as
+        the first with its id and model."""
+        places = first = np.arange(len(ids))
+        if len(set(ids)) < len(ids):
+            keys = list(zip(ids, models.tolist(), strict=True))
+            earliest = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+            first = np.array(list(map(earliest.__getitem__, keys)))
+        same_model = found.models == models[found.places]
+        stored = found.places[same_model]
+        repeated = (first != places) & (models > 0)
+        repeated[stored] = True
+        if repeated.any():
+            originals, their_starts = records[first], starts[first]
+            originals[stored] = found.records[same_model]
+            their_starts[stored] = self._describe_panes(found.rows[same_model] >> ROW_BITS)[1]
+            moved = abs(starts - their_starts) > math.ceil(_RETRY_SECONDS / self._settings.step)
+            differing = np.flatnonzero(repeated & (moved | (records != originals)))
+            self.counts["conflicting"] += len(differing)
+            self.counts["duplicate"] += int(np.count_nonzero(repeated)) - len(differing)
+            self.conflicting_id = ids[differing[0]] if len(differing) else None
+        fresh: NDArray[np.bool_] = ~repeated & (models > 0)
+        return fresh
 
     def _waiting(self, ids: Sequence[str]) -> Ints:
         marks = np.full(len(ids), NO_LABEL)
@@ -196,13 +239,21 @@ class Join:
             divmod(key, 1 << 16): chosen[where]
             for key, where in groups((starts[chosen] << 16) + models[chosen])
         }
+        thresholds = dict(catalog.read_models(self._db).values())
+        stray, arrivals = strays.are_strays(records), []
+        for (start, model), own in members.items():
+            outside = np.count_nonzero(stray[own]) if thresholds[model] is None else 0
+            totals = len(own), float(t[own].max()), self._now, int(outside)
+            state = holding.on_arrival(self._settings, self._now - t[own].min())
+            arrivals.append((start, model, *totals, *state))
         execute_rows(
             self._db,
-            "INSERT INTO panes (start, model, predictions, newest, stored) {rows} "
-            "ON CONFLICT (start, model) DO UPDATE SET newest = max(newest, excluded.newest), "
-            "predictions = predictions + excluded.predictions, stored = excluded.stored "
-            f"WHERE stage = {OPEN}",
-            [(*key, len(at), float(t[at].max()), self._now) for key, at in members.items()],
+            "INSERT INTO panes (start, model, predictions, newest, stored, strays, lateness, hold) "
+            "{rows} ON CONFLICT (start, model) DO UPDATE SET stored = excluded.stored, "
+            "newest = max(newest, excluded.newest), "
+            "predictions = predictions + excluded.predictions, "
+            f"strays = strays + excluded.strays, {holding.ON_MORE_ROWS} WHERE stage = {OPEN}",
+            arrivals,
         )
         panes = select(
             self._db,
@@ -218,6 +269,7 @@ class Join:
                 runs.append((first, model, offset, json.dumps([ids[i] for i in at.tolist()])))
                 data.append(records[at].tobytes())
                 offset += len(at)
+                self._added[pane] += len(at)
         execute_rows(
             self._db,
             "WITH runs (first, model, skip, ids) AS ({rows}) "
@@ -257,9 +309,11 @@ class Join:
         self._labelled.update((rows >> ROW_BITS).tolist())
         records["label"] = marks & 1
         # With a default label the row is already part of the result, so this is a change to it.
-        self._record(
-            True, models, starts, records if self._settings.default_label is None else None
-        )
+        self._record(True, models, starts, None if self._by_default else records)
+
+    def _note_matches(self, rows: Ints, shared: bool = False) -> None:
+        if self._by_default and len(rows):
+            holding.note_matches(self._db, np.unique(rows >> ROW_BITS).tolist(), self._now, shared)
 
     def _count_traffic(self, models: Ints, slices: NDArray[Any], t: NDArray[Any]) -> None:
         execute_rows(

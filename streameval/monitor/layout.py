@@ -19,6 +19,10 @@ Records: TypeAlias = NDArray[Any]
 ROLLUP = 24
 ROW_BITS = 32
 OPEN, CLOSED, FOLDED = range(3)
+# How late a pane's predictions came: in time, over a day late, or already `label_wait` old.
+LIVE, LATE, OLD = range(3)
+# Whether a pane's rows may take the default label; see holding.py.
+RELEASED, AWAITS_FEED, AWAITS_BACKFILL, EXPIRED = range(4)
 
 # Steps are a second or more, so every start in the years 1 to 9999 lies within this of zero.
 FAR = 1 << 38

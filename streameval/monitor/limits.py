@@ -1,9 +1,13 @@
-"""What a monitor accepts, and the checks of ids, names and tag values against it."""
+"""What a monitor accepts, and the checks of ids, names, times and tag values against it."""
 
 import reprlib
+from datetime import date
+from numbers import Real
 from uuid import UUID
 
 import numpy as np
+
+from streameval.accumulators.times import Time, parse_time
 
 MAX_ID_LENGTH = 256
 MAX_NAME_LENGTH = 128  # a model's name, a tag's name or a tag's value
@@ -11,7 +15,7 @@ MAX_TAGS = 32  # on one prediction
 MAX_SLICE_TAGS = 8  # in `slice_by`
 MAX_MODELS = 1000
 MAX_SLICES = 1000  # combinations of tag values; later ones are counted together
-MAX_AHEAD = 86_400.0  # seconds from now to a prediction's time: more than any time zone
+MAX_AHEAD = 86_400.0  # seconds from now to an event's time: more than any time zone
 
 OTHER = "(other)"
 MISSING = "(missing)"
@@ -32,6 +36,21 @@ def check_name(what: str, name: object) -> str:
     if not isinstance(name, str):
         raise TypeError(f"{what} {reprlib.repr(name)} is not text")
     return _check_text(what, name, MAX_NAME_LENGTH)
+
+
+def check_time(t: Time) -> float:
+    """Unix seconds. A number such as 20260301 is far likelier a date than a moment of 1970."""
+    seconds = parse_time(t)
+    if 19_000_000 < seconds < 21_000_000 and seconds % 1 == 0 and isinstance(t, Real):
+        try:
+            day = date.fromisoformat(str(int(seconds)))
+        except ValueError:
+            return seconds
+        raise ValueError(
+            f"time {int(seconds)} looks like a date, but a number is Unix seconds: "
+            f"give it as text, as in '{day}'"
+        )
+    return seconds
 
 
 def check_tag(name: str, value: object) -> str:

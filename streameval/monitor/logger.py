@@ -1,5 +1,8 @@
 """The logging methods, shared by everything that sends events to a monitor."""
 
+import logging
+import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -7,6 +10,30 @@ from typing import Any, Self
 from streameval.accumulators.times import Time
 from streameval.monitor.buffer import Buffer
 from streameval.monitor.events import Checker, count_rows
+from streameval.monitor.problems import TROUBLES
+
+log = logging.getLogger("streameval")
+
+
+# What `write` counts, besides the events that it simply stored.
+RECEIPT = ("duplicate", "conflicting", "too_late", "unmatched", "held_back")
+
+
+class Complaints:
+    """Logs the events that a write did not count, at most once a minute for each cause."""
+
+    def __init__(self) -> None:
+        self._logged_at: dict[str, float] = {}
+
+    def note(self, counts: Mapping[str, int], conflicting_id: str | None = None) -> None:
+        example = "" if conflicting_id is None else f" One has the id {conflicting_id!r}."
+        for name, level, more in (
+            ("too_late", logging.WARNING, ""),
+            ("conflicting", logging.ERROR, example),
+        ):
+            if counts[name] and time.monotonic() - self._logged_at.get(name, -math.inf) > 60:
+                self._logged_at[name] = time.monotonic()
+                log.log(level, "%s (%d in one batch.)%s", TROUBLES[name], counts[name], more)
 
 
 class EventLogger:
@@ -54,7 +81,8 @@ class EventLogger:
     def log_predictions(self, frame: Any) -> None:
         """Log a data frame, a dict of columns or a list of dicts, named as in `log_prediction`.
 
-        A tag may also be a column of its own. If a row is bad, none is logged.
+        A tag may also be a column of its own. If a row is bad, none is logged. When the buffer is
+        full this waits, until the receiver has taken nothing for a minute.
         """
         self._log_batch(self._checker.predictions, frame)
 
@@ -63,19 +91,27 @@ class EventLogger:
         self._log_batch(self._checker.labels, frame)
 
     def flush(self) -> None:
-        """Return once all that was logged is stored, or raise `OSError` and go on holding it."""
+        """Return once all that was logged is stored, or raise `OSError` and go on holding it.
+
+        If events were lost since the last flush, it stores the rest and raises `EventsLost`.
+        """
         self._buffer.flush()
 
     def close(self) -> None:
-        """Flush, and refuse further events. If this raises, what was still held is lost."""
+        """Flush, and refuse further events. What cannot be stored is lost: see `flush`."""
         self._closed = True
         self._buffer.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self.close()
+        except OSError as loss:
+            if error is None:
+                raise
+            error.add_note(f"While closing {self!r}: {loss}")
 
     def _log_batch(self, check: Callable[[Any], Sequence[Any]], frame: Any) -> None:
         self._check_open()

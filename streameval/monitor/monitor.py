@@ -1,33 +1,43 @@
 """The monitor itself: a thin front over the buffer, the join, and views of the file."""
 
-import logging
 import operator
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Duration, Time, parse_time
+from streameval.accumulators.times import Duration, Time, parse_duration, parse_time
 from streameval.monitor import alerts as alerting
-from streameval.monitor import catalog, figures
-from streameval.monitor.buffer import Buffer
+from streameval.monitor import catalog, figures, problems
+from streameval.monitor import status as accounting
+from streameval.monitor.buffer import STALL_SECONDS, Buffer
 from streameval.monitor.database import Database
+from streameval.monitor.errors import retrying
 from streameval.monitor.events import Checker, Label, Prediction
 from streameval.monitor.join import Join
 from streameval.monitor.limits import MAX_MODELS, check_name
-from streameval.monitor.logger import EventLogger
+from streameval.monitor.logger import RECEIPT, Complaints, EventLogger
 from streameval.monitor.opening import open_file
+from streameval.monitor.process import off_main_thread
 from streameval.monitor.reference import Period, Reference, check_reference
 from streameval.monitor.rules import Rule, WindowRule, check_rules
 from streameval.monitor.upkeep import Upkeep
 from streameval.monitor.view import Cache, View, Where
 
-log = logging.getLogger("streameval")
-
 _STORED: Any = ...  # a setting left out: the file's own, or the default for a new file
 _PATIENCE_SECONDS = 30.0
+
+T = TypeVar("T")
+
+
+@off_main_thread
+def _patiently(work: Callable[[], T], seconds: float = STALL_SECONDS) -> T:
+    """A busy file is not a broken one."""
+    return retrying(work, seconds)
 
 
 class Monitor(EventLogger):
@@ -40,15 +50,16 @@ class Monitor(EventLogger):
     - `step` ("1h"): the length of a pane, the finest period that can be read.
     - `label_wait` ("60d"): how long a prediction waits for its label.
     - `default_label`: the label of a prediction that gets none. It holds results back until
-      they are `label_wait` old.
+      they are `label_wait` old, and labels have been seen to come for their period.
     - `retain` ("400d"): how long results are kept; None is for good.
     - `slice_by`: the tags that results are kept by.
     - `pos_label`, `neg_label`: needed unless labels are 0/1, False/True or -1/1.
     - `grace`: how long, by the wall clock, backfilled rows wait for their other side. By default
-      it is `label_wait`, but from 10 minutes to a day.
+      it is `label_wait`, but at least 10 minutes and, in memory, at most a day.
     - `max_bins` (1024): the size of each stored evaluator.
 
-    `alerts` and `max_buffer`, the most events held in memory, are not stored.
+    Not stored: `alerts`; `max_buffer`, the most events held in memory; and `handle_sigterm`,
+    whether a SIGTERM that nothing else handles first stores what is held.
 
     >>> with Monitor(threshold=0.8) as m:
     ...     m.log_prediction("a", 0.9); m.log_prediction("b", 0.3); m.log_label("a", 1)
@@ -73,6 +84,7 @@ class Monitor(EventLogger):
         max_bins: int = _STORED,
         alerts: Iterable[Rule | Mapping[str, Any]] = (),
         max_buffer: int = 150_000,
+        handle_sigterm: bool = True,
     ) -> None:
         named = {
             "threshold": threshold,
@@ -87,62 +99,70 @@ class Monitor(EventLogger):
             "max_bins": max_bins,
         }
         self.rules = check_rules(alerts)
-        buffer: Buffer[Any] = Buffer(
-            self._send, self.count_dropped, capacity=max_buffer, patience=_PATIENCE_SECONDS
-        )
         self._database = Database(path)
+        buffer: Buffer[Any] = Buffer(
+            self._send,
+            self.count_dropped,
+            capacity=max_buffer,
+            patience=_PATIENCE_SECONDS,
+            timeout=STALL_SECONDS,
+            handle_sigterm=handle_sigterm and self._database.path is not None,
+        )
         given = {name: value for name, value in named.items() if value is not _STORED}
         windows = [rule.window for rule in self.rules if isinstance(rule, WindowRule)]
-        self.settings = settings = open_file(self._database, given, thresholds or {}, windows)
+        opening = partial(open_file, self._database, given, thresholds or {}, windows)
+        self.settings = settings = _patiently(opening)
         checker = Checker(
             settings.slice_by, settings.classes(), settings.pos_label, settings.neg_label
         )
         super().__init__(checker, buffer)
         self._upkeep = Upkeep(self._database, settings)
         self._cache = Cache()
-        self._warned = -float("inf")
+        self._complaints = Complaints()
 
-    def write(self, predictions: Any = (), labels: Any = ()) -> dict[str, int]:
+    def write(
+        self, predictions: Any = (), labels: Any = (), *, timeout: Duration = STALL_SECONDS
+    ) -> dict[str, int]:
         """Store batches, given as for `log_predictions` and `log_labels`, with no buffering.
 
         When this returns they are on disk. It stores all or nothing: a bad row raises `RowError`,
-        with `row`, `argument` and `reason`, and trouble with the disk raises `OSError`.
-        Returns how many events were a `duplicate`, and how many were `too_late`.
+        with `row`, `argument` and `reason`, and trouble with the disk raises `OSError`, as does a
+        file that stays locked for `timeout`, or 5 s if that is more.
+
+        Returns how many events were a `duplicate`, `conflicting` or `too_late`, how many labels
+        were `unmatched`, and how many backfilled predictions are `held_back` for their labels.
         """
         self._check_open()
+        seconds = parse_duration(timeout, "timeout", allow_zero=True)
         with self._counting_refusal(predictions, labels):
             batches = self._checker.predictions(predictions), self._checker.labels(labels)
-            if not any(batches):
-                return {"duplicate": 0, "too_late": 0}
-            with self._joining() as join:
-                join.add_predictions(batches[0])
-                if join.counts["refused"]:
-                    raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
-                join.add_labels(batches[1])
-        return {name: join.counts[name] for name in ("duplicate", "too_late")}
+            work = partial(self._write, *batches)
+            counts = _patiently(work, seconds) if any(batches) else Counter()
+        return {name: counts[name] for name in RECEIPT}
 
+    @off_main_thread
     def count_dropped(self, sender: str, total: int) -> None:
         """Have `status` count the `total` events that `sender` has lost so far, each once."""
         with self._database.write() as db:
             catalog.count_dropped(db, check_name("sender", sender), operator.index(total))
 
     def compact(self) -> None:
-        """Flush, and do now all the folding and tidying that the background would get to."""
-        self.flush()
-        self._upkeep.run()
+        """Store what is held, do now all the folding and tidying that the background would get
+        to, and give free space back."""
+        self._buffer.push(STALL_SECONDS)
+        _patiently(self._upkeep.run)
+        _patiently(self._database.shrink)
 
+    @off_main_thread
     def close(self) -> None:
-        """Flush and let go of the file. If this raises `OSError`, what was held is lost."""
-        if self._closed:
-            return
-        flushed = False
+        """Flush and let go of the file. What cannot be stored is lost, and `EventsLost` says so."""
         try:
             super().close()
-            flushed = True
         finally:
-            self._upkeep.stop(last_turn=flushed)
+            self._upkeep.stop(last_turn=not self._buffer.failure)
             self._database.disconnect()
 
+    @off_main_thread
     def evaluate(
         self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
     ) -> BinaryEvaluator:
@@ -154,6 +174,7 @@ class Monitor(EventLogger):
             own = view.model(model)
             return own.evaluator(own.counted(view.span(start, end), view.matching(where)))
 
+    @off_main_thread
     def history(
         self,
         every: Duration | None = None,
@@ -168,6 +189,7 @@ class Monitor(EventLogger):
             span, split = view.span(start, end), view.matching(where)
             return figures.history(view.model(model), span, panes, split)
 
+    @off_main_thread
     def figures(
         self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
     ) -> dict[str, Any]:
@@ -175,6 +197,7 @@ class Monitor(EventLogger):
         with self._view() as view:
             return figures.period(view.model(model), view.span(start, end), view.matching(where))
 
+    @off_main_thread
     def slices(
         self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
     ) -> list[dict[str, Any]]:
@@ -182,6 +205,7 @@ class Monitor(EventLogger):
         with self._view() as view:
             return figures.slices(view.model(model), view.span(start, end), where)
 
+    @off_main_thread
     def drift(
         self,
         reference: Reference | None = None,
@@ -203,13 +227,20 @@ class Monitor(EventLogger):
                 base = source.evaluator(source.scores(view.span(base.start, base.end), split))
         return figures.compare_scores(current, base)
 
+    @off_main_thread
     def status(self) -> dict[str, Any]:
-        """What became of every event, from all workers. `buffered` is this process's alone."""
+        """What became of every event, from all workers, and the `problems` that keep the monitor
+        from seeing, in words. `buffered` is this process's alone."""
         with self._view() as view:
-            status = figures.status(view)
-        status["dropped"] += self._buffer.dropped - self._buffer.reported
-        return {**status, "buffered": len(self._buffer)}
+            status, unreported = accounting.status(view), self._buffer.unreported
+            found = [*problems.find(view, unreported > 0), *alerting.problems(view, self.rules)]
+        if failure := self._buffer.failure:
+            text = f"Events cannot be stored, and are held in memory: {failure}."
+            found.insert(0, problems.Problem.of("not_storing", text))
+        status["dropped"] += unreported
+        return {**status, "buffered": len(self._buffer), "problems": found}
 
+    @off_main_thread
     def alerts(
         self,
         rules: Iterable[Rule | Mapping[str, Any]] | None = None,
@@ -217,7 +248,7 @@ class Monitor(EventLogger):
         now: Time = None,
         include_quiet: bool = False,
     ) -> list[dict[str, Any]]:
-        """The alerts whose `state` is "firing" or, lately, "resolved"; firing ones first.
+        """The checks whose `state` is "firing", "unable" or, lately, "ended" or "resolved".
 
         `rules` replaces the monitor's own. `include_quiet` adds the checks that are "ok" or have
         "insufficient" data. `now` decides which windows have ended, and how long a silence is.
@@ -229,7 +260,7 @@ class Monitor(EventLogger):
             # Only the start of a long alert depends on this, so it is not worth a wait.
             with suppress(OSError), self._database.write(wait=0.25) as db:
                 alerting.store(db, changes)
-        return [a for a in found if include_quiet or a["state"] in ("firing", "resolved")]
+        return [a for a in found if include_quiet or a["state"] in alerting.LISTED]
 
     def __repr__(self) -> str:
         path = self._database.path
@@ -241,9 +272,9 @@ class Monitor(EventLogger):
     @contextmanager
     def _view(self, now: Time = None) -> Iterator[View]:
         """A snapshot that includes what this process has logged, if the disk takes it."""
-        if not self._buffer.failing:
+        if not self._buffer.failure:
             with suppress(OSError):
-                self._buffer.flush()
+                self._buffer.push()
         with self._database.read() as db:
             yield View(db, self.settings, self._cache, parse_time(now))
 
@@ -251,16 +282,25 @@ class Monitor(EventLogger):
         if not self._closed:
             self._buffer.add((count,))
 
+    def _write(self, predictions: list[Prediction], labels: list[Label]) -> Counter[str]:
+        with self._joining() as join:
+            join.add_predictions(predictions)
+            if join.counts["refused"]:
+                raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
+            join.add_labels(labels)
+        return join.counts + join.remarks
+
     def _send(self, events: list[Any]) -> None:
         predictions: list[Prediction] = [event for event in events if len(event) == 6]
         labels: list[Label] = [event for event in events if len(event) == 3]
         with self._joining() as join:
             join.add_predictions(predictions)
             join.add_labels(labels)
-            if join.counts["refused"]:
-                log.error("refused predictions of a new model: the limit is %d", MAX_MODELS)
+            over_limit = join.counts["refused"]
             if len(predictions) + len(labels) < len(events):
                 join.counts["refused"] += sum(event[0] for event in events if len(event) == 1)
+        if over_limit:
+            self._buffer.reject(over_limit, f"they are of a model past the limit of {MAX_MODELS}")
 
     @contextmanager
     def _joining(self) -> Iterator[Join]:
@@ -268,10 +308,5 @@ class Monitor(EventLogger):
             join = Join(db, self.settings, time.time())
             yield join
             join.finish()
-        if join.counts["too_late"] and time.monotonic() - self._warned > 60:
-            self._warned = time.monotonic()
-            log.warning(
-                "%d events came too late: their pane is folded, or is older than `retain`",
-                join.counts["too_late"],
-            )
+        self._complaints.note(join.counts, join.conflicting_id)
         self._upkeep.request()

@@ -5,7 +5,7 @@ from time import time
 from typing import Any
 
 from streameval.accumulators.times import Duration
-from streameval.monitor import catalog
+from streameval.monitor import catalog, schema
 from streameval.monitor.database import Database
 from streameval.monitor.limits import MAX_MODELS, check_name
 from streameval.monitor.settings import Settings, check_setting
@@ -36,16 +36,19 @@ def open_file(
             settings.panes_in(window, "window")
         return settings
 
+    def new_settings() -> Settings:
+        return checked(Settings.create(given, in_memory=database.path is None))
+
     def fill(db: Connection) -> None:
-        db.execute("INSERT INTO settings VALUES (?)", (checked(Settings.create(given)).to_json(),))
+        db.execute("INSERT INTO settings VALUES (?)", (new_settings().to_json(),))
         catalog.set_counter(db, "created", time())
 
     if database.path and not database.path.exists():
-        checked(Settings.create(given))  # settings that are refused leave no file behind
+        new_settings()  # settings that are refused leave no file behind
         if not database.path.parent.is_dir():
             raise FileNotFoundError(f"cannot create {database.path}: its folder does not exist")
     try:
-        database.prepare(fill)
+        schema.prepare(database, fill)
         with database.read() as db:
             settings = checked(Settings.from_json(scalar(db, "SELECT json FROM settings")))
             missing = _check_thresholds(db, thresholds)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from streameval.accumulators.base import load
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Time, parse_time
-from streameval.monitor.limits import check_name
+from streameval.accumulators.times import Time
+from streameval.monitor.limits import check_name, check_time
 
 _EXPECTED = (
     "expected a BinaryEvaluator, the path of a saved one, or a period such as "
@@ -42,8 +42,8 @@ def check_reference(reference: Any) -> BinaryEvaluator | Period:
     if not (isinstance(reference, list | tuple) and len(reference) in (2, 3)):
         raise TypeError(f"the reference is a {type(reference).__name__}: {_EXPECTED}")
     start, end, model = Period(*reference)
-    if start is None or end is None or parse_time(start) >= parse_time(end):
+    if start is None or end is None or check_time(start) >= check_time(end):
         raise ValueError(
             f"the reference is from {start!r} to {end!r}: give a start and a later end"
         )
-    return Period(parse_time(start), parse_time(end), model and check_name("model", model))
+    return Period(check_time(start), check_time(end), model and check_name("model", model))

@@ -1,17 +1,20 @@
--- Version 1. A pane's `start` is its first second divided by the step.
+-- Version 2. A pane's `start` is its first second divided by the step.
 
 CREATE TABLE settings (json TEXT NOT NULL);
 
--- Each sender that has lost events has one of its own, "dropped by NAME".
+-- Each sender that has lost events has one of its own, "dropped by NAME". A count of trouble has
+-- beside it the wall time at which it last grew, "NAME at".
 CREATE TABLE counters (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
--- The totals are those of panes that `retain` has removed.
+-- The totals are those of panes that `retain` has removed. `backfill_matched` is the wall time at
+-- which a label last matched a row that was `label_wait` old on arrival.
 CREATE TABLE models (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     threshold REAL,
     predictions INTEGER NOT NULL DEFAULT 0,
-    labelled INTEGER NOT NULL DEFAULT 0
+    labelled INTEGER NOT NULL DEFAULT 0,
+    backfill_matched REAL NOT NULL DEFAULT 0
 );
 
 -- One row for each combination of tag values: a JSON array in the order of `slice_by`.
@@ -26,7 +29,8 @@ CREATE TABLE traffic (
 ) WITHOUT ROWID;
 
 -- `stored` is the wall time of the last prediction's arrival. `stage` is 0 while the pane takes
--- events, 1 once it is closed to them, and 2 once its rows are gone.
+-- events, 1 once it is closed to them, and 2 once its rows are gone. layout.py names the values of
+-- `lateness` and `hold`. `strays` counts scores outside 0 to 1, of a model with no threshold.
 CREATE TABLE panes (
     id INTEGER PRIMARY KEY,
     start INTEGER NOT NULL,
@@ -36,8 +40,13 @@ CREATE TABLE panes (
     newest REAL NOT NULL,
     stored REAL NOT NULL,
     stage INTEGER NOT NULL DEFAULT 0,
+    lateness INTEGER NOT NULL DEFAULT 0,
+    hold INTEGER NOT NULL DEFAULT 0,
+    strays INTEGER NOT NULL DEFAULT 0,
     UNIQUE (start, model)
 );
+CREATE INDEX held_panes ON panes (hold, start) WHERE hold > 0;
+CREATE INDEX panes_with_strays ON panes (model, start) WHERE strays > 0;
 
 -- `row` is (pane's id << 32) + a serial number, so a pane's rows lie together with no index.
 -- `record` is laid out as layout.RECORD.

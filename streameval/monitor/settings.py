@@ -29,14 +29,14 @@ class Settings:
     slice_by: tuple[str, ...] = ()
     pos_label: Any = None
     neg_label: Any = None
-    grace: float = _DAY
+    grace: float = 60 * _DAY
     max_bins: int = 1024
 
     @classmethod
-    def create(cls, given: Mapping[str, Any]) -> Self:
-        """Settings for a new file, from checked values."""
+    def create(cls, given: Mapping[str, Any], in_memory: bool) -> Self:
+        """Settings for a new monitor, from checked values."""
         wait = given.get("label_wait", cls.label_wait)
-        implied: dict[str, Any] = {"grace": min(max(wait, 600.0), _DAY)}
+        implied: dict[str, Any] = {"grace": default_grace(wait, short=in_memory)}
         if given.get("pos_label") not in (None, given.get("default_label")):
             implied["neg_label"] = given.get("default_label")
         if given.get("pos_label") == 1 and implied.get("neg_label") is None:
@@ -57,11 +57,18 @@ class Settings:
         """Refuse checked values that differ from these settings."""
         for name, value in given.items():
             stored = getattr(self, name)
-            if value != stored and not (name == "slice_by" and set(value) == set(stored)):
+            if value != stored and not self._is_equivalent(name, value):
                 raise ValueError(
                     f"{path} was created with {name}={_show(name, stored)}, not "
                     f"{_show(name, value)}: leave {name} out, or use a new file"
                 )
+
+    def _is_equivalent(self, name: str, value: Any) -> bool:
+        if name == "slice_by":
+            return set(value) == set(self.slice_by)
+        # A file of version 1 cannot say whether its short grace was asked for.
+        defaults = default_grace(self.label_wait, short=True), default_grace(self.label_wait)
+        return name == "grace" and (value, self.grace) == defaults
 
     def classes(self) -> dict[Any, int]:
         """Each label that may be logged, and whether it is the positive one."""
@@ -103,6 +110,11 @@ class Settings:
                 f"default_label={self.default_label!r} is not one of {list(self.classes())}: "
                 "use one of them, or name the labels with pos_label and neg_label"
             )
+
+
+def default_grace(label_wait: float, short: bool = False) -> float:
+    """`short` bounds the rows that a replay leaves in memory."""
+    return min(max(label_wait, 600.0), _DAY if short else math.inf)
 
 
 def check_setting(name: str, value: Any) -> Any:

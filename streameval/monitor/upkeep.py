@@ -9,12 +9,13 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from streameval.monitor import building, catalog, folding, index
+from streameval.monitor import building, catalog, folding, index, process
 from streameval.monitor.database import Database
-from streameval.monitor.layout import CLOSED, FAR, FOLDED, OPEN, RECORD, ROLLUP, split_node
+from streameval.monitor.layout import CLOSED, FAR, OPEN, RECORD, RELEASED, ROLLUP, split_node
 from streameval.monitor.settings import Settings
 from streameval.monitor.sql import Connection, scalar, select
 
@@ -27,6 +28,7 @@ _TAIL_CHUNKS = 24
 _NODES_AT_ONCE = 24
 _LEASE_SECONDS = 15.0
 _PASS_SECONDS = 5.0
+_INLINE_PAUSE_SECONDS = 10.0
 
 Step = Callable[[], bool | None]  # true asks to be called again
 
@@ -40,18 +42,18 @@ class Upkeep:
         self._stopped = False
         self._thread: threading.Thread | None = None
         self._pid = 0
+        self._turn_at = time.monotonic()
 
     def request(self) -> None:
         """Have a background thread look for work soon."""
         self._wanted = True
-        if self._pid != os.getpid() or not (self._thread and self._thread.is_alive()):
+        if not process.has_threads():
+            if time.monotonic() - self._turn_at > _INLINE_PAUSE_SECONDS:
+                self._take_turn(eager=False)
+                self._turn_at = time.monotonic()
+        elif self._pid != os.getpid() or not (self._thread and self._thread.is_alive()):
             self._pid, self._wake = os.getpid(), threading.Event()
-            thread = threading.Thread(target=self._loop, name="streameval-upkeep", daemon=True)
-            try:
-                thread.start()
-            except RuntimeError:  # the interpreter is exiting; the next writer will see to it
-                return
-            self._thread = thread
+            self._thread = process.start_thread(self._loop)
 
     def stop(self, last_turn: bool) -> None:
         """End the thread. A process that wrote takes a last turn, since it may be the only one."""
@@ -66,14 +68,18 @@ class Upkeep:
 
     def run(self) -> None:
         """Do all that is due."""
-        for step in self._plan(eager=True):
-            while step():
-                pass
+        for _ in range(2):  # folding leaves ids to sweep, and panes to retire
+            for step in self._plan(eager=True):
+                while step():
+                    pass
 
     def _loop(self) -> None:
         while self._wanted and not self._wake.wait(PAUSE_SECONDS):
             self._wanted = False
             self._take_turn(eager=False)
+        # Writing has paused. Should the file now be renamed or copied without its log, it is whole.
+        with suppress(OSError):
+            self._database.checkpoint()
 
     def _take_turn(self, eager: bool) -> None:
         """Work for a few seconds. The lease only spares other processes the same work."""
@@ -116,7 +122,8 @@ class Upkeep:
             panes = select(
                 db,
                 "start, model, id",
-                f"panes WHERE stage = {CLOSED} OR (stage = {OPEN} AND start < ? AND stored <= ?)",
+                f"panes WHERE stage = {CLOSED} OR "
+                f"(stage = {OPEN} AND hold = {RELEASED} AND start < ? AND stored <= ?)",
                 *due,
             )
             for part in _parts(sorted(panes)):
@@ -125,7 +132,10 @@ class Upkeep:
             if scalar(db, "SELECT 1 FROM waiting WHERE mark < ? AND stored <= ?", *unclaimed):
                 steps.append(partial(folding.expire_labels, self._database, *unclaimed))
             first = clock.horizon // ROLLUP * ROLLUP
-            old = f"SELECT 1 FROM panes WHERE start < ? AND (stage = {FOLDED} OR stored <= ?)"
+            old = (
+                "SELECT 1 FROM panes WHERE start < ? AND "
+                f"(stage != {OPEN} OR (hold = {RELEASED} AND stored <= ?))"
+            )
             if scalar(db, old, first, due[1]):
                 steps.append(partial(folding.retire, self._database, first))
             if index.is_untidy(db):

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Time, parse_time
-from streameval.monitor import catalog
-from streameval.monitor.layout import FAR, Series
-from streameval.monitor.limits import check_name, check_tag
+from streameval.accumulators.times import Time
+from streameval.monitor import catalog, holding, strays
+from streameval.monitor.layout import FAR, OLD, OPEN, RELEASED, Series
+from streameval.monitor.limits import check_name, check_tag, check_time
 from streameval.monitor.nodes import Merged, Node, Nodes, Tally, Targets
 from streameval.monitor.settings import Settings
-from streameval.monitor.sql import Connection, select
+from streameval.monitor.sql import Connection, scalar, select
 
 T = TypeVar("T")
 Where: TypeAlias = Mapping[str, Any] | None
@@ -70,8 +70,8 @@ class View:
 
     def span(self, start: Time, end: Time) -> Span:
         """The retained panes that overlap a period."""
-        since = -math.inf if start is None else parse_time(start)
-        until = math.inf if end is None else parse_time(end)
+        since = -math.inf if start is None else check_time(start)
+        until = math.inf if end is None else check_time(end)
         if since > until:
             raise ValueError(f"start={start!r} is after end={end!r}")
         first = -FAR if start is None else self.settings.pane(since)
@@ -141,8 +141,54 @@ class ModelView:
     def counted(self, span: Span, split: Split) -> Part:
         """The rows that count towards metrics."""
         series = Series(self.id, True, split is not None)
-        stop = min(span.stop, self.first_held)
-        return Part(tuple(self._nodes.cover(series, span.first, stop)), split)
+        first, stop = span.first, min(span.stop, self.first_held)
+        nodes = []
+        for gap in self._unreleased:
+            nodes += self._nodes.cover(series, first, min(gap.first, stop))
+            first = max(first, gap.stop)
+        return Part(tuple(nodes + self._nodes.cover(series, first, stop)), split)
+
+    @cached_property
+    def _unreleased(self) -> list[Span]:
+        """The runs of panes that are old enough to count, but whose labels have not come."""
+        db, runs = self.view.db, []
+        source = "panes WHERE model = ? AND start < ? AND"
+        first = scalar(db, f"SELECT min(start) FROM {source} hold > 0", self.id, self.first_held)
+        if first is None:
+            return []
+        panes = select(db, "start, hold", f"{source} start >= ?", self.id, self.first_held, first)
+        for released, run in itertools.groupby(sorted(panes), lambda pane: pane[1] == RELEASED):
+            if not released:
+                starts = [start for start, _ in run]
+                runs.append(Span(starts[0], starts[-1] + 1))
+        return runs
+
+    def total(self, what: str, span: Span, condition: str = "1") -> int:
+        """A sum over the panes of a period."""
+        source = f"panes WHERE start >= ? AND start < ? AND model = ? AND {condition}"
+        return int(scalar(self.view.db, f"SELECT total({what}) FROM {source}", *span, self.id))
+
+    def provisional(self, span: Span) -> int:
+        """How many counted rows are of a backfill whose labels may still be coming."""
+        sql = "SELECT backfill_matched FROM models WHERE id = ?"
+        if self.view.now - (scalar(self.view.db, sql, self.id) or 0) >= holding.PROVISIONAL_SECONDS:
+            return 0
+        counted = Span(span.first, min(span.stop, self.first_held))
+        backfilled = f"lateness = {OLD} AND hold = {RELEASED} AND stage = {OPEN}"
+        return self.total("predictions", counted, backfilled)
+
+    @cached_property
+    def strays(self) -> int:
+        return self.total("strays", self.view.span(None, None), "strays > 0")
+
+    @cached_property
+    def overlooks_strays(self) -> bool:
+        """Whether there are strays, and few enough that the model is counted at 0.5 anyway."""
+        if not self.strays:
+            return False
+        return self.strays < strays.MAX_SHARE * self.total(
+            "predictions", self.view.span(None, None)
+        )
 
     def scores(self, span: Span, split: Split) -> Part:
         """Every prediction, as a negative."""
@@ -153,7 +199,10 @@ class ModelView:
         if part.split == ():
             return {}
         blocks = [self._merged(block, part) for block in part.settled_blocks()]
-        return self._nodes.evaluators(part.nodes, part.targets(), blocks)
+        found = self._nodes.evaluators(part.nodes, part.targets(), blocks)
+        if self.overlooks_strays:
+            return {key: strays.with_threshold(ev) for key, ev in found.items()}
+        return found
 
     def _merged(self, block: tuple[Node, ...], part: Part) -> Merged:
         def compute() -> Merged:
@@ -167,16 +216,25 @@ class ModelView:
         return self.evaluators(part).get(0) or self.empty()
 
     def empty(self) -> BinaryEvaluator:
-        return self._nodes.empty()
+        ev = self._nodes.empty()
+        return strays.with_threshold(ev) if self.overlooks_strays else ev
 
     def tallies(self, part: Part) -> dict[int, Tally]:
         if part.split == ():
             return {}
-        return self.cached("tallies", part, lambda: self._nodes.tallies(part.nodes, part.targets()))
+
+        def compute() -> dict[int, Tally]:
+            found = self._nodes.tallies(part.nodes, part.targets())
+            if self.overlooks_strays and any(math.isnan(one.flagged) for one in found.values()):
+                return {key: Tally.of(ev) for key, ev in self.evaluators(part).items()}
+            return found
+
+        return self.cached("tallies", part, compute)
 
     def cached(self, what: Hashable, part: Part, compute: Callable[[], T]) -> T:
         size = 10 + len(part.nodes) + 10 * len(part.split or ())
-        return self.view.cache.get((what, self.id, part.version()), size, compute)
+        key = what, self.id, self.overlooks_strays, part.version()
+        return self.view.cache.get(key, size, compute)
 
     def periods(self, span: Span, panes: int) -> list[tuple[int, int, int]]:
         """For each run of `panes` panes with predictions: its first pane, their number, and how

@@ -1,14 +1,13 @@
 """Who may ask: the token, and keeping other sites' pages out of a server that has none."""
 
 import hmac
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from streameval.server.protocol import TOKEN_VARIABLE
+from streameval.server.protocol import TOKEN_VARIABLE, is_loopback
 
 _HEADERS = [
     (b"cache-control", b"no-store"),
@@ -19,18 +18,6 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
 ]
-
-
-def is_loopback(host: str) -> bool:
-    """Judged by the text alone: what a name resolves to is up to whoever owns the name.
-
-    >>> is_loopback("localhost"), is_loopback("::1"), is_loopback("127.0.0.1.example")
-    (True, True, False)
-    """
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def check_address(host: str, token: str | None) -> None:

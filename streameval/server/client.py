@@ -1,38 +1,37 @@
 """Logging to a `streameval serve` on another host. It needs no extra."""
 
 import json
-import logging
-import time
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
+
+import httpx
 
 from streameval.accumulators.times import Duration, parse_duration
-from streameval.monitor.buffer import Buffer
-from streameval.monitor.events import Checker
-from streameval.monitor.logger import EventLogger
+from streameval.monitor.buffer import STALL_SECONDS, Buffer
+from streameval.monitor.errors import retrying
+from streameval.monitor.events import Checker, Label, Prediction, count_rows
+from streameval.monitor.logger import RECEIPT, Complaints, EventLogger
+from streameval.monitor.process import off_main_thread
 from streameval.monitor.settings import check_setting
+from streameval.server.connection import Connection
 from streameval.server.protocol import DEFAULT_PORT, MAX_BODY_BYTES, check_token
-
-log = logging.getLogger("streameval")
 
 Row = dict[str, Any]
 
 # Encoding a batch holds the GIL, and this many take about one of Python's turns between threads.
 _BATCH_ROWS = 2000
 _COLUMNS = ("id", "y_pred", "t", "model", "tags", "w", "y_true")
-_CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
 
 
 class Client(EventLogger):
     """`Monitor`'s logging methods, sent to a server in batches from a background thread.
 
-    Logging never waits for the network, and no trouble there reaches the caller: up to
-    `max_buffer` events are held and retried, and any more are dropped and counted in `dropped`,
-    here and, once it can be reached, in the server's status. `flush`, `close` and a normal exit
-    go on trying for `timeout`.
+    A single call never waits for the network, and no trouble there reaches it: up to `max_buffer`
+    events are held and retried, and any more are dropped and counted in `dropped`, here and, once
+    it can be reached, in the server's status. A batch call waits for room while the server makes
+    progress. `flush`, `close` and a normal exit go on trying for `timeout`.
 
     `token` is by default STREAMEVAL_TOKEN's. Two of the server's settings are needed at times:
     `slice_by` if tags come as columns of their own, and `pos_label` if `y_pred` is a dict.
@@ -47,38 +46,61 @@ class Client(EventLogger):
         pos_label: Any = None,
         timeout: Duration = 10.0,
         max_buffer: int = 250_000,
+        handle_sigterm: bool = True,
     ) -> None:
-        parts = urlsplit(url)
-        if parts.username is not None:
-            raise ValueError("the url holds a user name: give the token as `token` instead")
-        if parts.scheme not in _CONNECTIONS or not parts.hostname:
-            raise ValueError(f"url {url!r}: expected one such as 'http://127.0.0.1:{DEFAULT_PORT}'")
-        self._connection = _CONNECTIONS[parts.scheme]
-        self._address = parts.hostname, parts.port or self._connection.default_port
-        self._prefix = parts.path.rstrip("/")
-        self._headers = {"Content-Type": "application/json"}
-        if token := check_token(token):
-            self._headers["Authorization"] = f"Bearer {token}"
-        self._timeout = parse_duration(timeout, "timeout")
-        self._rejected = 0
         self.url = url
-        buffer: Buffer[Any] = Buffer(
-            self._send, self._report, capacity=max_buffer, batch=_BATCH_ROWS
-        )
+        self._timeout = parse_duration(timeout, "timeout")
+        self._connection = Connection(url, check_token(token), self._timeout)
         self._slice_by = None if slice_by is None else check_setting("slice_by", slice_by)
+        self._complaints = Complaints()
+        self._half_sent: tuple[object, int] = (None, 0)
+        buffer: Buffer[Any] = Buffer(
+            self._send,
+            self._report,
+            capacity=max_buffer,
+            batch=_BATCH_ROWS,
+            timeout=self._timeout,
+            handle_sigterm=handle_sigterm,
+        )
         super().__init__(Checker(self._slice_by, pos_label=pos_label), buffer)
 
     def log_predictions(self, frame: Any) -> None:
         """As `Monitor.log_predictions`. A tag in a column of its own needs `slice_by`."""
-        names = getattr(frame, "column_names", getattr(frame, "columns", frame))
-        if self._slice_by is None and not isinstance(frame, list | tuple):
-            # Left out, a tag would go missing unnoticed. Sent, a column might be private.
-            for name in (name for name in names if name not in _COLUMNS):
-                raise ValueError(
-                    f"cannot tell whether the column {name!r} is a tag: give the server's, as in "
-                    "Client(url, slice_by=['country']), or slice_by=[] if it has none"
-                )
+        self._check_columns(frame)
         super().log_predictions(frame)
+
+    @off_main_thread
+    def write(
+        self, predictions: Any = (), labels: Any = (), *, timeout: Duration = STALL_SECONDS
+    ) -> dict[str, int]:
+        """As `Monitor.write`: on the server's disk when it returns, and a bad row stores nothing.
+
+        It takes many requests, so after an `OSError` some rows may be stored: write them again.
+        """
+        self._check_open()
+        seconds = parse_duration(timeout, "timeout", allow_zero=True)
+        self._check_columns(predictions)
+        checked = self._checker.predictions(predictions)
+        batches: list[tuple[str, Any, list[Any]]] = [("/v1/predictions", _prediction_rows, checked)]
+        if count_rows(labels):
+            classes = retrying(self._classes, seconds)
+            checker = Checker(classes={label: label for label in classes})
+            batches.append(("/v1/labels", _label_rows, checker.labels(labels)))
+        counts: Counter[str] = Counter()
+        for path, as_rows, events in batches:
+            for first in range(0, len(events), _BATCH_ROWS):
+                rows = as_rows(events[first : first + _BATCH_ROWS])
+                if reasons := retrying(partial(self._deliver, path, rows, counts), seconds):
+                    raise ValueError(f"{self.url} refused {len(reasons)} events: {reasons[0]}")
+        return {name: counts[name] for name in RECEIPT}
+
+    @off_main_thread
+    def close(self) -> None:
+        """Flush, and refuse further events. What cannot be sent is lost: see `flush`."""
+        try:
+            super().close()
+        finally:
+            self._connection.disconnect()
 
     @property
     def buffered(self) -> int:
@@ -88,7 +110,7 @@ class Client(EventLogger):
     @property
     def dropped(self) -> int:
         """How many events are lost: the buffer was full, or the server refused them."""
-        return self._buffer.dropped + self._rejected
+        return self._buffer.lost
 
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
@@ -96,32 +118,45 @@ class Client(EventLogger):
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Client cannot be pickled: pass its url, and open it in each process")
 
+    def _check_columns(self, frame: Any) -> None:
+        names = getattr(frame, "column_names", getattr(frame, "columns", frame))
+        if self._slice_by is None and not isinstance(frame, list | tuple):
+            # Left out, a tag would go missing unnoticed. Sent, a column might be private.
+            for name in (name for name in names if name not in _COLUMNS):
+                raise ValueError(
+                    f"cannot tell whether the column {name!r} is a tag: give the server's, as in "
+                    "Client(url, slice_by=['country']), or slice_by=[] if it has none"
+                )
+
     def _send(self, events: list[Any]) -> None:
-        predictions = [
-            {"id": id, "y_pred": y_pred, "t": t, "model": model, "tags": dict(tags), "w": w}
-            for id, y_pred, t, model, tags, w in (event for event in events if len(event) == 6)
-        ]
-        labels = [
-            {"id": id, "y_true": y_true, "t": t}
-            for id, y_true, t in (event for event in events if len(event) == 3)
-        ]
-        reasons = self._deliver("/v1/predictions", predictions)
-        reasons += self._deliver("/v1/labels", labels)
-        if reasons:
-            self._rejected += len(reasons)
-            log.error("%s refused %d events: %s", self.url, len(reasons), reasons[0])
+        predictions = [event for event in events if len(event) == 6]
+        # If the labels of this batch failed last time, its predictions are not sent twice.
+        first, sent = self._half_sent
+        self._store("/v1/predictions", _prediction_rows(predictions[sent * (first is events[0]) :]))
+        self._half_sent = events[0], len(predictions)
+        self._store("/v1/labels", _label_rows([event for event in events if len(event) == 3]))
+
+    def _store(self, path: str, rows: list[Row]) -> None:
+        if reasons := self._deliver(path, rows, Counter()):
+            self._buffer.reject(len(reasons), f"{self.url} refused them: {reasons[0]}")
 
     def _report(self, sender: str, total: int) -> None:
-        status, _ = self._request("PUT", f"/v1/dropped/{sender}?total={total}", b"")
-        if status != 204:
-            raise OSError(f"{self.url} answered {status}")
+        reply = self._connection.request("PUT", f"/v1/dropped/{sender}?total={total}")
+        if reply.status_code != 204:
+            raise _unexpected(reply)
 
-    def _deliver(self, path: str, rows: list[Row]) -> list[str]:
+    def _classes(self) -> list[Any]:
+        reply = self._connection.request("GET", "/v1/classes")
+        if reply.status_code == 200 and isinstance(classes := _json(reply), list):
+            return classes
+        raise _unexpected(reply)
+
+    def _deliver(self, path: str, rows: list[Row], counts: Counter[str]) -> list[str]:
         """Get every acceptable row stored, and give a reason for each of the others.
 
         The server refuses a batch whole, but one bad event must not cost the rest.
         """
-        if not rows or (refusal := self._post(path, rows)) is None:
+        if not rows or (refusal := self._post(path, rows, counts)) is None:
             return []
         reasons = []
         if field := refusal.get("field"):
@@ -130,41 +165,47 @@ class Client(EventLogger):
             reasons, rows = [refusal["reason"]] * (len(rows) - len(kept)), kept
         elif len(rows) == 1:
             return [refusal["detail"]]
-        half = len(rows) // 2
-        return reasons + self._deliver(path, rows[:half]) + self._deliver(path, rows[half:])
+        for half in rows[: len(rows) // 2], rows[len(rows) // 2 :]:
+            reasons += self._deliver(path, half, counts)
+        return reasons
 
-    def _post(self, path: str, rows: list[Row]) -> dict[str, Any] | None:
-        """None once the rows are stored, or the server's objection to them."""
+    def _post(self, path: str, rows: list[Row], counts: Counter[str]) -> dict[str, Any] | None:
+        """None once the rows are stored and the receipt is in `counts`, or else the objection."""
         body = json.dumps(rows, separators=(",", ":")).encode()
         if len(body) > MAX_BODY_BYTES:
             return {"detail": f"it is over {MAX_BODY_BYTES:,} bytes"}
-        status, text = self._request("POST", path, body)
-        try:
-            reply = dict(json.loads(text))
-        except (TypeError, ValueError):
-            reply = {}
+        reply = self._connection.request("POST", path, body)
+        status, answer = reply.status_code, _json(reply)
+        answer = answer if isinstance(answer, dict) else {}
         # Something else may answer at the address, such as a proxy's login page.
-        if status == 200 and reply.get("received") == len(rows):
+        if status == 200 and answer.get("received") == len(rows):
+            receipt = {name: answer.get(name, 0) for name in RECEIPT}
+            counts.update(receipt)
+            self._complaints.note(receipt)
             return None
-        if status == 413 or (status == 422 and "detail" in reply):
-            return {"detail": "it is too large", **reply}
-        raise OSError(f"{self.url} answered {status}: {reply.get('detail', text[:100])!r}")
+        if status == 413 or (status == 422 and "detail" in answer):
+            return {"detail": "it is too large", **answer}
+        raise _unexpected(reply)
 
-    def _request(self, method: str, path: str, body: bytes) -> tuple[int, bytes]:
-        """Sit out a restart. A new connection each time is never stale, nor shared with a fork."""
-        deadline, pause = time.monotonic() + self._timeout, 0.05
-        while True:
-            try:
-                with closing(self._connection(*self._address, timeout=self._timeout)) as server:
-                    server.request(method, self._prefix + path, body, self._headers)
-                    response = server.getresponse()
-                    status, text = response.status, response.read(1 << 16)
-                if status < 500 and not response.length:
-                    return status, text
-                trouble = f"it answered {status} {text[:200]!r}"
-            except (OSError, HTTPException) as error:
-                trouble = str(error)
-            if time.monotonic() + pause > deadline:
-                raise OSError(f"cannot send to {self.url}: {trouble}")
-            time.sleep(pause)
-            pause = min(2 * pause, 1.0)
+
+def _prediction_rows(events: Sequence[Prediction]) -> list[Row]:
+    return [
+        {"id": id, "y_pred": y_pred, "t": t, "model": model, "tags": dict(tags), "w": w}
+        for id, y_pred, t, model, tags, w in events
+    ]
+
+
+def _label_rows(events: Sequence[Label]) -> list[Row]:
+    return [{"id": id, "y_true": y_true, "t": t} for id, y_true, t in events]
+
+
+def _json(reply: httpx.Response) -> Any:
+    try:
+        return reply.json()
+    except ValueError:
+        return None
+
+
+def _unexpected(reply: httpx.Response) -> OSError:
+    where = f"{reply.url}, where the request was redirected," if reply.history else reply.url
+    return OSError(f"{where} answered {reply.status_code}: {reply.text[:200]!r}")

@@ -13,9 +13,8 @@ from streameval.monitor.reference import Reference, check_reference
 from streameval.server.protocol import DEFAULT_PORT, TOKEN_VARIABLE
 
 _OWN = ("host", "port", "reference", "window")
-_MONITORS = [
-    name for name in inspect.signature(Monitor).parameters if name not in ("path", "max_buffer")
-]
+_NOT_SETTINGS = ("path", "max_buffer", "handle_sigterm")
+_MONITORS = [name for name in inspect.signature(Monitor).parameters if name not in _NOT_SETTINGS]
 _SHAPES: dict[str, tuple[Any, str]] = {
     "host": (str, '"127.0.0.1"'),
     "slice_by": (list | str, '["country"]'),

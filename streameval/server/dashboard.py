@@ -27,6 +27,7 @@ _DEFAULT_PANES = 720
 _CURVE_POINTS = 200
 _CHARTED = ("roc_auc", "precision", "recall", "f1")
 _KEPT = {"start", "end", "tag", "value", "predictions", "n", "positives", "coverage", "flag_rate"}
+_KEPT |= {"provisional"}
 _KEPT |= {metric + part for metric in _CHARTED for part in ("", "_low", "_high")}
 
 
@@ -71,8 +72,9 @@ def _gather(
         "status": status,
         "labels": [settings.neg_label, settings.pos_label],
         "rules": [rule.name for rule in monitor.rules],
-        "judged": sorted({alert["rule"] for alert in alerts if alert["state"] != "insufficient"}),
-        "alerts": [alert for alert in alerts if alert["state"] in ("firing", "resolved")],
+        "judged": sorted({alert["rule"] for alert in alerts if alert["reason"] is None}),
+        "waiting": [a for a in alerts if a["state"] == "insufficient" and not a["slice"]],
+        "alerts": [a for a in alerts if a["state"] in ("firing", "ended", "resolved")],
     }
     if not used:
         return page

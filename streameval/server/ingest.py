@@ -3,15 +3,17 @@
 import json
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, current_time, move_on_after, to_thread
 from fastapi import APIRouter, HTTPException, Query, Request
 
 from streameval.accumulators.columns import RowError
 from streameval.monitor import Monitor
-from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
+from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES, STALLED_SECONDS
 from streameval.server.schema import LABEL, PREDICTION, Problem, Receipt, batch_of
 
+_SLOWEST_UPLOAD = 1000  # bytes a second
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
+    408: {"model": Problem, "description": "The upload stalled"},
     413: {"model": Problem, "description": "The body or the batch is too large"},
     415: {"model": Problem, "description": "The body is not sent as application/json"},
 }
@@ -27,7 +29,8 @@ def routes(monitor: Monitor) -> APIRouter:
         # The monitor would read an object as {label: p}, but no key in JSON can be the label 1.
         objects = _blank_objects(rows) if kind == "predictions" else []
         try:
-            return Receipt(received=len(rows), **monitor.write(**{kind: rows}))
+            # A 503 soon is better than a reply after the sender has given up and sent again.
+            return Receipt(received=len(rows), **monitor.write(**{kind: rows}, timeout=0))
         except RowError as error:
             if error.argument == "y_pred" and error.row in objects:
                 reason = "expected a number, not an object: send the positive label's score alone"
@@ -43,6 +46,11 @@ def routes(monitor: Monitor) -> APIRouter:
     async def log_labels(request: Request) -> Receipt:
         """Store all of the batch or none. Of two labels for an id, that with the later t wins."""
         return await to_thread.run_sync(store, "labels", await _read(request), limiter=writers)
+
+    @router.get("/v1/classes")
+    def classes() -> list[Any]:
+        """The values that `y_true` may have."""
+        return list(monitor.settings.classes())
 
     @router.put("/v1/dropped/{sender}", status_code=204)
     def count_dropped(sender: str, total: Annotated[int, Query(ge=0, le=10**12)]) -> None:
@@ -60,11 +68,15 @@ async def _read(request: Request) -> bytearray:
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise HTTPException(413, too_large)
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, too_large)
-    return body
+    with move_on_after(STALLED_SECONDS) as upload:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise HTTPException(413, too_large)
+            earned = upload.deadline + len(chunk) / _SLOWEST_UPLOAD
+            upload.deadline = min(earned, current_time() + STALLED_SECONDS)
+        return body
+    raise HTTPException(408, "the upload stalled: send the batch again", {"Connection": "close"})
 
 
 def _parse(body: bytearray) -> list[Any]:

@@ -1,13 +1,27 @@
 """What the server and the client agree on. The limits of single events are the monitor's."""
 
 import os
+from ipaddress import ip_address
 
 DEFAULT_PORT = 8350
 MAX_BODY_BYTES = 4 << 20
 MAX_BATCH_ROWS = 10_000
+STALLED_SECONDS = 10.0  # a request that makes no headway for this long is ended
 
 TOKEN_VARIABLE = "STREAMEVAL_TOKEN"
 MIN_TOKEN_LENGTH = 16
+
+
+def is_loopback(host: str) -> bool:
+    """Judged by the text alone: what a name resolves to is up to whoever owns the name.
+
+    >>> is_loopback("localhost"), is_loopback("::1"), is_loopback("127.0.0.1.example")
+    (True, True, False)
+    """
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def check_token(token: str | None = None) -> str | None:

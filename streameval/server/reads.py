@@ -19,8 +19,15 @@ def routes(monitor: Monitor) -> APIRouter:
 
     @router.get("/v1/summary")
     def summary(filters: Annotated[Filters, Query()]) -> dict[str, Any]:
-        """Every metric of the selected predictions, as BinaryEvaluator.summary() gives them."""
-        return monitor.evaluate(**selected(filters)).summary()
+        """Every metric of the selected predictions, as BinaryEvaluator.summary() gives them.
+
+        "provisional" is added while labels of a backfill among them may still be coming.
+        """
+        found = monitor.evaluate(**selected(filters)).summary()
+        by_default = monitor.settings.default_label is not None
+        if by_default and monitor.figures(**selected(filters))["provisional"]:
+            found["provisional"] = True
+        return found
 
     @router.get("/v1/history")
     def history(filters: Annotated[HistoryFilters, Query()]) -> list[dict[str, Any]]:
@@ -39,17 +46,24 @@ def routes(monitor: Monitor) -> APIRouter:
 
     @router.get("/v1/alerts")
     def alerts(filters: Annotated[AlertFilters, Query()]) -> list[dict[str, Any]]:
-        """Alerts that are firing or lately resolved. A period selects those firing within it."""
+        """Monitor.alerts. A period selects those firing within it, and rules that cannot judge."""
         model, where, (start, end) = filters.model, filters.tags(slice_by), filters.period()
         if model:
             monitor.evaluate(0, 0, model)  # a misspelt model is an error, not an all-clear
+
+        def is_selected(alert: dict[str, Any]) -> bool:
+            tags = (alert["slice"] or {}).items()
+            return (
+                (not where or any(value in where.get(tag, ()) for tag, value in tags))
+                and (alert["since"] is None or parse_time(alert["since"]) < end)
+                and (alert["resolved"] is None or parse_time(alert["resolved"]) > start)
+            )
+
         return [
             alert
             for alert in monitor.alerts(include_quiet=filters.include_quiet)
             if (not model or alert["model"] in (None, model))
-            and (not where or any(v in where.get(k, ()) for k, v in (alert["slice"] or {}).items()))
-            and (alert["since"] is None or parse_time(alert["since"]) < end)
-            and (alert["resolved"] is None or parse_time(alert["resolved"]) > start)
+            and (alert["state"] == "unable" or is_selected(alert))
         ]
 
     return router

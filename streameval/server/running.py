@@ -1,13 +1,37 @@
 """Listening on a socket until the process is told to stop."""
 
+import asyncio
 import signal
 import socket
 import sys
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from streameval.server.access import check_address
+from streameval.server.protocol import STALLED_SECONDS
+
+
+class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+    """uvicorn waits for ever for the rest of a request's headers, or of a body that was refused."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._watch = self.loop.call_later(STALLED_SECONDS, self._end_if_stalled, None)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(error)
+
+    def _end_if_stalled(self, answered: object) -> None:
+        """`answered` is the last request that had its reply at the previous look."""
+        if self.cycle is answered:
+            self.transport.close()
+            return
+        if self.cycle.response_complete:
+            answered = self.cycle
+        self._watch = self.loop.call_later(STALLED_SECONDS, self._end_if_stalled, answered)
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -37,7 +61,12 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, _exit)
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10
+        app,
+        http=_Connection,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=10,
     )
     uvicorn.Server(config).run([listener])
 

@@ -77,7 +77,10 @@ class Receipt(BaseModel):
 
     received: int = Field(description="Rows in the batch.")
     duplicate: int = Field(description="Of those, the ones that were already stored.")
+    conflicting: int = Field(description="The ones left out, as repeats of an id that differ.")
     too_late: int = Field(description="The ones left out, as past `label_wait` or `retain`.")
+    unmatched: int = Field(description="Labels that found no prediction, and wait for one.")
+    held_back: int = Field(description="Backfilled predictions that count once their labels come.")
 
 
 class Problem(BaseModel):

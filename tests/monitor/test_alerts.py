@@ -85,18 +85,24 @@ def test_a_saved_reference_from_toml(tmp_path):
     assert states(m) == {"all": "firing"}
 
 
-def test_a_new_model_against_the_old_one_and_a_retired_one_is_forgotten():
+def test_a_new_model_against_the_old_one_and_a_retired_ones_alert_ends_visibly():
     m = healthy(Drop("roc_auc", Period(*PAST, model="default"), slices=False))
     log_day(m, 5, model="v2", apart=1.0)
     assert [alert["model"] for alert in m.alerts()] == ["v2"]
-    log_day(m, 12, model="v3")
+    for day in 12, 16:
+        log_day(m, day, model="v3")
+        [alert] = m.alerts()
+        assert (alert["model"], alert["state"]) == ("v2", "ended")
+        assert alert["resolved"] == "1970-01-13T00:00:00Z"
+        assert "no predictions since 1970-01-06T00:00:00Z, and had not" in alert["message"]
+    log_day(m, 17, model="v3")
     assert m.alerts() == []
 
 
 def test_a_floor_needs_evidence_and_positives():
     m = Monitor(alerts=[Floor("recall", 0.86)])
     log_day(m, 0, n=60, apart=-2)
-    assert states(m, include_quiet=True) == {"all": "insufficient"}
+    assert states(m, include_quiet=True) == {"all": "unable"}
     log_day(m, 1, n=600)
     assert m.evaluate(DAY).recall() < 0.86
     assert states(m, include_quiet=True) == {"all": "ok"}
@@ -183,7 +189,7 @@ def test_a_rule_does_not_take_over_the_alert_of_another_with_its_name():
     with Monitor() as m:
         m.log_predictions({"id": range(4000), "y_pred": scores, "t": days})
         m.log_labels({"id": range(4000), "y_true": labels})
-        for year, state in (2026, "firing"), (2025, "insufficient"):
+        for year, state in (2026, "firing"), (2025, "unable"):
             rule["reference"] = f"{year}-03-01", f"{year}-03-02"
             [alert] = m.alerts([rule], now="2026-03-03", include_quiet=True)
             assert alert["state"] == state

@@ -3,10 +3,14 @@ import time
 
 import pytest
 
+from streameval.monitor import EventsLost
+from streameval.monitor import buffer as module
 from streameval.monitor.buffer import Buffer
+from streameval.monitor.errors import Busy
 
 
-def test_a_failing_receiver_costs_only_what_does_not_fit(caplog):
+def test_a_failing_receiver_costs_only_what_does_not_fit(caplog, monkeypatch):
+    monkeypatch.setattr(module, "STALL_SECONDS", 0.1)
     sent, works = [], threading.Event()
 
     def send(batch):
@@ -19,7 +23,7 @@ def test_a_failing_receiver_costs_only_what_does_not_fit(caplog):
     buffer.add(12)
     with pytest.raises(OSError, match="down"):
         buffer.flush()
-    assert (len(buffer), buffer.dropped) == (10, 3)
+    assert (len(buffer), buffer.lost) == (10, 3)
     assert "dropped 2 events" in caplog.text
     works.set()
     while len(buffer):
@@ -49,9 +53,10 @@ def test_a_hung_receiver_does_not_hold_callers(patience):
     buffer = Buffer(lambda batch: release.wait(), print, capacity=2, patience=patience)
     for event in range(10_000):
         buffer.add(event)
-    assert buffer.dropped == 9998
+    assert buffer.lost == 9998
     release.set()
-    buffer.close()
+    with pytest.raises(EventsLost):
+        buffer.close()
 
 
 def test_a_loss_is_reported_with_the_next_batch_until_that_works():
@@ -59,13 +64,43 @@ def test_a_loss_is_reported_with_the_next_batch_until_that_works():
 
     def report(name, total):
         reports.append((name, total))
-        if len(reports) == 1:
+        if len(reports) <= 2:
             raise OSError("down")
 
     buffer = Buffer(list, report, capacity=2, interval=60)
     buffer._running = True  # no thread, so that it fills
     for batch in "abcde", "f", "g", "hij":
-        buffer.extend(batch)
-        buffer.flush()
-    assert [total for _, total in reports] == [3, 3, 4]
+        for event in batch:
+            buffer.add(event)
+        buffer.push()
+    assert [total for _, total in reports] == [3, 3, 3, 4]
     assert len({name for name, _ in reports}) == 1
+
+
+def test_a_batch_call_outlasts_failures_while_there_is_progress(monkeypatch):
+    monkeypatch.setattr(module, "_RETRY_SECONDS", 0.001)
+    sent, attempts = [], iter(range(10_000))
+
+    def send(batch):
+        if next(attempts) % 3:
+            raise Busy("busy")
+        sent.extend(batch)
+
+    buffer = Buffer(send, print, capacity=5, batch=5, timeout=30)
+    buffer.extend(range(200))
+    buffer.close()
+    assert sent == list(range(200))
+
+
+def test_each_loss_is_raised_once_after_the_rest_is_stored():
+    sent = []
+    buffer = Buffer(sent.extend, lambda *report: None, capacity=2)
+    buffer._running = True  # no thread, so that it fills
+    for events, count in ("abcde", 3), ("fgh", 1):
+        for event in events:
+            buffer.add(event)
+        with pytest.raises(EventsLost) as loss:
+            buffer.flush()
+        assert (loss.value.count, sent[-2:]) == (count, list(events[:2]))
+        buffer.flush()
+    buffer.close()

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from streameval.accumulators.columns import RowError
-from streameval.monitor import Floor, Monitor, catalog
+from streameval.monitor import EventsLost, Floor, Monitor, catalog
 from streameval.monitor.events import Checker
 
 NOON = datetime(2026, 3, 1, 12)
@@ -195,6 +195,8 @@ def test_limits_on_slices_and_models(monkeypatch):
         m.write(three)
     assert list(m.status()["models"]) == ["default"]
     m.log_predictions(three)
+    with pytest.raises(EventsLost, match="past the limit"):
+        m.flush()
     assert (m.status()["predictions"], m.status()["refused"]) == (11, 3)
 
 

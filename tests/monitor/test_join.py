@@ -14,8 +14,8 @@ from streameval.monitor import Monitor, building, folding, index, upkeep
 HOUR, DAY = 3600, 86_400
 T0 = 1_700_006_400  # a midnight
 OUTCOMES = (
-    *("counted", "pending", "expired", "labels_matched", "labels_waiting"),
-    *("duplicate", "corrected", "too_late", "refused", "dropped"),
+    *("counted", "pending", "expired", "retired", "labels_matched", "labels_waiting"),
+    *("duplicate", "conflicting", "corrected", "too_late", "refused", "dropped"),
 )
 
 
@@ -70,7 +70,6 @@ def test_the_index_lets_go_of_folded_rows(monkeypatch):
     monkeypatch.setattr(index, "DEAD_IDS", 0)
     m = Monitor(label_wait="1h", grace=0)
     m.log_predictions({"id": range(1000), "y_pred": 0.5, "t": [T0] * 999 + [T0 + DAY]})
-    m.compact()
     m.compact()
     with m._database.read() as db:
         assert db.execute("SELECT count(*) FROM ids").fetchone() == (1,)
@@ -146,14 +145,15 @@ def test_retain_removes_results_and_keeps_totals():
     m = Monitor(label_wait="1d", retain="10d", grace=0, slice_by="k")
     for day in range(30):
         m.write([{"id": day, "y_pred": 0.9, "t": T0 + day * DAY}], [{"id": day, "y_true": 1}])
-    assert m.evaluate().n == 11
+    assert m.evaluate().n == m.status()["counted"] == 11
     m.compact()
-    assert (m.evaluate().n, len(m.history()), m.status()["counted"]) == (11, 11, 30)
+    assert (m.evaluate().n, len(m.history()), m.status()["retired"]) == (11, 11, 19)
     with m._database.read() as db:
         assert db.execute("SELECT count(*) FROM panes").fetchone() == (11,)
         assert db.execute("SELECT count(*) FROM nodes").fetchone() == (11 * 8,)
     replay = {"id": [0, 29], "y_pred": 0.9, "t": [T0, T0 + 29 * DAY]}
-    assert m.write(replay) == {"duplicate": 1, "too_late": 1}
+    receipt = m.write(replay)
+    assert (receipt["duplicate"], receipt["too_late"]) == (1, 1)
 
 
 def test_late_positive_only_labels_give_the_precision_of_a_recount():
@@ -211,6 +211,12 @@ def test_random_streams_match_a_recount(seed, default_label, monkeypatch):
                 row = rng.random(), id * 360, rng.choice(["x", "y"]), tags, rng.integers(3)
                 m.log_prediction(id, *row)
                 truth.setdefault((id, row[2]), row)
+        if default_label is not None and truth:  # it shows that labels come for every period
+            last = max((id for id, model in truth if model == "x"), default=None)
+            if last is not None:
+                label = labels.setdefault(last, (0, -100 * HOUR))
+                m.log_label(last, *label)
+                events += 1
         rng.choice([m.flush, m.compact, int])()
         if hour % 7 or hour < -45:
             continue

@@ -15,7 +15,16 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.monitor import Monitor, building, database, folding, index, upkeep
+from streameval.monitor import (
+    EventsLost,
+    Monitor,
+    building,
+    database,
+    folding,
+    index,
+    monitor,
+    upkeep,
+)
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -194,17 +203,20 @@ def test_fifty_kills_lose_nothing_and_count_nothing_twice(tmp_path, monkeypatch)
 
 def test_a_locked_file_fails_no_request(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(database, "LOCK_SECONDS", 0.1)
+    monkeypatch.setattr(monitor, "STALL_SECONDS", 0.2)
     m = Monitor(tmp_path / "m.db", max_buffer=100)
     with closing(sqlite3.connect(tmp_path / "m.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         for id in range(150):
             m.log_prediction(id, 0.5)
-        for durable in (m.flush, lambda: m.write([{"id": "x", "y_pred": 0.5}])):
+        for durable in (m.flush, lambda: m.write([{"id": "x", "y_pred": 0.5}], timeout=0)):
             with pytest.raises(OSError, match="locked"):
                 durable()
         assert [m.status()[name] for name in ("pending", "buffered", "dropped")] == [0, 100, 50]
         assert "dropped" in caplog.text
-    m.close()
+        assert [problem.kind for problem in m.status()["problems"]] == ["not_storing", "dropped"]
+    with pytest.raises(EventsLost, match="50 events"):
+        m.close()
     status = Monitor(tmp_path / "m.db").status()
     assert (status["pending"], status["dropped"]) == (100, 50)
 

@@ -51,6 +51,19 @@ def test_with_a_default_label_metrics_come_from_where_results_begin():
     assert values["score_ks", "default"] == 0.5
 
 
+def test_problems_are_in_words_and_every_series_is_described():
+    m = Monitor(alerts=[Floor("recall", 0.5)])
+    m.write({"id": [1, 2], "y_pred": 0.5, "t": 0}, {"id": [1, 2], "y_true": 1})
+    values = scrape(m, reference=(0, DAY))
+    assert (values["problems", "cannot_judge"], values["problems", "dropped"]) == (1, 0)
+    assert {key[2] for key in values if key[0] == "problem"} == set(m.status()["problems"])
+    collector = MonitorCollector(m, reference=(0, DAY))
+    assert {f.name for f in collector.collect()} <= {f.name for f in collector.describe()}
+    registry = CollectorRegistry()
+    registry.register(collector)
+    assert b"recall{" in generate_latest(registry.restricted_registry(["streameval_recall"]))
+
+
 def busy(models, users):
     m = Monitor(slice_by="user", alerts=[Floor("recall", 0.9, min_positives=5)])
     rows = np.arange(users * 20)

@@ -127,7 +127,8 @@ def test_from_locked_to_empty_to_live_to_down_and_back(page, start):
     server.json("/v1/predictions", rows)
     expect(page.locator("#no-points")).to_be_visible()
     server.ask("/v1/dropped/a?total=7", method="PUT")
-    expect(page.locator("#counts .warn")).to_have_text("Dropped7")
+    expect(page.locator("#counts .warn")).to_have_text(["Dropped7", "Stray scores3"])
+    expect(page.locator("#problems")).to_contain_text("Events are being lost")
     server.json("/v1/labels", [{"id": 1, "y_true": 1}])
     server.kill()
     expect(page.locator("#error")).to_contain_text("Cannot reach the server")
@@ -143,9 +144,24 @@ def test_results_held_back_by_a_default_label_are_shown(page, start):
     days = [{"id": d, "y_pred": 0.9, "t": time.time() - (d + 0.01) * 86_400} for d in range(80)]
     server.json("/v1/predictions", days[::-1])
     page.goto(server.url)
+    expect(page.locator("#problems")).to_contain_text("held back until their labels are sent")
+    server.json("/v1/labels", [{"id": 60, "y_true": 0}])
+    expect(page.locator("#scope")).to_contain_text("provisional")
+    expect(page.locator("#problems")).to_be_hidden()
+    assert server.json("/v1/summary")["provisional"]
     expect(page.locator("#scope")).to_contain_text("still waiting for labels")
     assert shown_counts(page) == [0, server.json("/v1/summary")["n"], 0, 0] != [0] * 4
     assert page.problems == []
+
+
+def test_a_rule_that_cannot_judge_is_no_all_clear(page, start):
+    server = start("serve", "m.db", "--alert", "drift reference=2020-01-01..2020-02-01")
+    server.json("/v1/predictions", [{"id": 1, "y_pred": 0.5, "model": "<i>v2</i>"}])
+    page.goto(server.url)
+    expect(page.locator("#problems")).to_contain_text("cannot judge model '<i>v2</i>'")
+    expect(page.locator("#alerts")).to_contain_text("this is no all-clear")
+    assert page.locator("#alerts .good, #problems i").count() == 0
+    assert [a["state"] for a in server.json("/v1/alerts?start=2020-01-01")] == ["unable"]
 
 
 def test_a_page_from_another_origin_can_neither_read_nor_write(page, filled, tmp_path):

@@ -101,7 +101,7 @@ def test_the_schema_describes_every_endpoint(filled):
     paths = filled.json("/openapi.json")["paths"]
     reads = ["/v1/summary", "/v1/history", "/v1/status", "/v1/alerts"]
     writes = ["/v1/predictions", "/v1/labels", "/v1/dropped/{sender}"]
-    assert paths.keys() == {*reads, *writes, "/metrics", "/healthz"}
+    assert paths.keys() == {*reads, *writes, "/v1/classes", "/metrics", "/healthz"}
     for path in reads:
         names = {parameter["name"] for parameter in paths[path]["get"]["parameters"]}
         assert names >= {"model", "start", "end", "where"}

@@ -1,14 +1,17 @@
 import json
 import math
+import socket
 import sqlite3
+import time
 import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
 import streameval as se
 from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
 
+UNREMARKABLE = {"conflicting": 0, "unmatched": 0, "held_back": 0}
 GOOD = {"id": "good", "y_pred": 0.5}
 
 
@@ -34,8 +37,8 @@ def test_a_retry_counts_once(shared):
     rows = [{"id": f"r{i}", "y_pred": i / 4, "model": "retried", "w": 2} for i in range(4)]
     labels = [{"id": f"r{i}", "y_true": i > 0} for i in range(4)]
     for duplicate in 0, 4:
-        receipt = {"received": 4, "duplicate": duplicate, "too_late": 0}
-        assert shared.json("/v1/labels", labels) == receipt
+        receipt = {"received": 4, "duplicate": duplicate, "too_late": 0} | UNREMARKABLE
+        assert shared.json("/v1/labels", labels) == receipt | {"unmatched": 4 - duplicate}
         assert shared.json("/v1/predictions", rows) == receipt
     counts = shared.json("/v1/summary?model=retried")["confusion"]
     assert counts == {"tn": 2, "fp": 0, "fn": 2, "tp": 4, "threshold": 0.5}
@@ -44,7 +47,10 @@ def test_a_retry_counts_once(shared):
 def test_the_reply_owns_up_to_rows_older_than_retain(shared):
     rows = [{"id": "new", "y_pred": 0.1}, {"id": "old", "y_pred": 0.1, "t": "1999-01-01"}]
     shared.json("/v1/predictions", rows[:1])
-    assert shared.json("/v1/predictions", rows) == {"received": 2, "duplicate": 1, "too_late": 1}
+    assert (
+        shared.json("/v1/predictions", rows)
+        == {"received": 2, "duplicate": 1, "too_late": 1} | UNREMARKABLE
+    )
 
 
 def test_it_serves_what_local_workers_write(shared):
@@ -161,3 +167,24 @@ def test_a_locked_file_is_no_acknowledgement(untouched):
         reply = untouched.ask("/v1/predictions", [GOOD])
         assert (reply.status, "locked" in reply.json["detail"]) == (503, True)
         assert untouched.ask("/v1/summary?model=x").status != 503
+
+
+def test_stalled_requests_are_ended_and_a_slow_one_is_not(start):
+    server = start("serve", "m.db")
+    head = b"POST /v1/labels HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    body = b'[{"id": 1, "y_true": 1}]'.ljust(24_000)
+    whole_head = head + b"Content-Length: %d\r\n\r\n" % len(body)
+    with ExitStack() as stack:
+        slow, *stalled = (
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 30))
+            for _ in range(4)
+        )
+        for connection, sent in zip(stalled, [b"", head, whole_head + b"["], strict=True):
+            connection.sendall(sent)
+        slow.sendall(whole_head)
+        for first in range(0, len(body), 2000):
+            time.sleep(0.9)
+            slow.sendall(body[first : first + 2000])
+        assert slow.recv(12) == b"HTTP/1.1 200"
+        ends = [connection.makefile("rb").read()[:12] for connection in stalled]
+    assert ends == [b"", b"", b"HTTP/1.1 408"]

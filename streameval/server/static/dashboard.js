@@ -73,7 +73,8 @@ function draw() {
   $("main").hidden = $("filters").hidden = !data?.model;
   $("empty").hidden = !data || "model" in data;
   $("alerts").hidden = !(data?.model || data?.alerts.length);
-  if (!data) return;
+  if (!data) return void ($("problems").hidden = true);
+  panels.problems(data);
   panels.alerts(data, choose);
   if (!data.model) return welcome(data.status, data.labels[1] ?? 1);
 

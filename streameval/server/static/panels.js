@@ -4,6 +4,7 @@ import * as charts from "./charts.js";
 import { $, ago, count, duration, figure, html, metric, moment, name, percent, plural, put, seconds, when } from "./text.js";
 
 export const METRICS = { roc_auc: "ROC AUC", precision: "Precision", recall: "Recall", f1: "F1" };
+const STATES = { firing: "Firing", ended: "Ended", resolved: "Resolved" };
 const WORST = 6;
 const MOST_ALERTS = 100;
 
@@ -11,19 +12,27 @@ export const sliceKey = (tag, value) => `${tag}:${value}`;
 const sliceOf = (alert) => alert.slice && sliceKey(...Object.entries(alert.slice)[0]);
 const blank = (text) => html("p", { class: "blank" }, text);
 
-export function alerts({ alerts, rules, judged, models }, choose) {
+export function problems({ status }) {
+  $("problems").hidden = !status.problems.length;
+  put($("problems"), html("strong", {}, plural(status.problems.length, "problem")),
+    html("div", { class: "each" }, status.problems.slice(0, MOST_ALERTS).map((text) => html("p", {}, name(text)))));
+}
+
+export function alerts({ alerts, rules, judged, waiting, models, status }, choose) {
   const firing = alerts.filter((alert) => alert.state === "firing").length;
-  const list = (title, names) => (names.length ? `${title}: ${names.join(", ")}. ` : "");
-  const waiting = list("Too little data so far for", rules.filter((rule) => !judged.includes(rule)));
+  const watching = judged.length ? `Watching: ${judged.join(", ")}. ` : "";
+  const unjudged = waiting.slice(0, WORST).map(({ rule, model, reason }) =>
+    `No verdict yet from ${rule}${models.length > 1 && model ? ` on ${model}` : ""}: ${reason}. `).join("");
   const [kind, title, note] = firing ? ["bad", `${plural(firing, "alert")} firing`, ""]
     : !rules.length ? ["", "No alert rules.", "Add some with --alert or --config."]
-    : [judged.length ? "good" : "", "No alerts firing.", list("Watching", judged) + waiting];
+    : status.problems.length ? ["", "No alerts, but this is no all-clear: see the problems above.", watching + unjudged]
+    : [waiting.length || !judged.length ? "" : "good", "No alerts firing.", watching + unjudged];
   const item = (alert) => {
     const about = [models.length > 1 && alert.model, alert.slice && Object.entries(alert.slice)[0].join(" = ")];
     const onclick = () => choose({ where: sliceOf(alert), ...(alert.model && { model: alert.model }) });
     const t = seconds(alert.resolved ?? alert.since);
     return html("li", { class: alert.state },
-      html("span", { class: "state" }, alert.resolved ? "Resolved" : "Firing"),
+      html("span", { class: "state" }, STATES[alert.state]),
       html("span", {}, name(alert.rule), " · ",
         html("button", { class: "link", onclick }, name(about.filter(Boolean).join(", ") || "all traffic"))),
       html("span", { class: "message faint" }, alert.message),
@@ -40,8 +49,9 @@ export function alerts({ alerts, rules, judged, models }, choose) {
 export function scope({ total, every, model }) {
   const held = model.counted_until
     ? ` Metrics end at ${moment(seconds(model.counted_until))}: later predictions are still waiting for labels.` : "";
+  const provisional = total.provisional ? " These figures are provisional: labels of a backfill may still be coming." : "";
   put($("scope"), `${plural(total.predictions, "prediction")}, ${count(total.n)} evaluated; the newest came `,
-    `${ago(seconds(model.newest))}. A point for every ${duration(every)}, with 95% intervals. Times are UTC.${held}`);
+    `${ago(seconds(model.newest))}. A point for every ${duration(every)}, with 95% intervals. Times are UTC.${held}${provisional}`);
 }
 
 let pointedAt = null; // the start of the row under the pointer, which outlasts a refresh
@@ -136,7 +146,8 @@ export function coverage({ history, total, model, status }) {
   else put($("volume"), blank("No predictions in this period."));
   put($("coverage"), html("span", { class: "key now" }, `${percent(total.coverage)} labelled`),
     html("span", { class: "key" }, "no label"));
-  const lost = { "Too late": status.too_late, "In refused batches": status.refused, Dropped: status.dropped };
+  const lost = { "Too late": status.too_late, "In refused batches": status.refused, Dropped: status.dropped,
+    "Conflicting repeats": status.conflicting, "Held back": model.held_back, "Stray scores": model.strays };
   put($("counts"),
     figure("Pending", count(model.pending)),
     model.counted_until ? figure("Given the default", count(model.defaulted)) : figure("Never labelled", count(model.expired)),

@@ -1,0 +1,85 @@
+"""What became of every event."""
+
+from typing import Any
+
+from streameval.accumulators.binary.summary import or_none
+from streameval.accumulators.times import EARLIEST
+from streameval.metrics.counts import ratio
+from streameval.monitor import catalog
+from streameval.monitor.figures import stamp
+from streameval.monitor.layout import EXPIRED, OPEN, RELEASED
+from streameval.monitor.view import ModelView, View
+
+# Events that are not stored predictions, and then those that are. Each is in just one.
+OUTCOMES = (
+    "labels_matched",
+    "duplicate",
+    "conflicting",
+    "corrected",
+    "too_late",
+    "refused",
+    "dropped",
+)
+STATES = ("counted", "pending", "expired", "retired")
+_TOTALS = ("predictions", "labelled", *STATES, "defaulted", "held_back", "provisional", "strays")
+
+
+def status(view: View) -> dict[str, Any]:
+    models = {name: _model_status(view.model(name)) for name in view.models}
+    totals = {name: sum(model[name] for model in models.values()) for name in _TOTALS}
+    return {
+        **totals,
+        "coverage": or_none(ratio(totals["labelled"], totals["predictions"])),
+        **{name: catalog.read_counter(view.db, name) for name in (*OUTCOMES, "labels_waiting")},
+        "newest": stamp(view.clock.newest) if view.clock.newest > EARLIEST else None,
+        "models": models,
+    }
+
+
+def _model_status(model: ModelView) -> dict[str, Any]:
+    view, settings = model.view, model.view.settings
+    by_default = settings.default_label is not None
+    if by_default:
+        counted = f"predictions * (old AND hold = {RELEASED})"
+        expired = f"predictions * (hold = {EXPIRED})"
+    else:  # a backfill's rows are old at once, but wait for their labels all the same
+        counted = "labelled"
+        expired = f"(predictions - labelled) * (old AND (stage != {OPEN} OR stored <= :waited))"
+    sums = {
+        "counted": counted,
+        "expired": expired,
+        "retained": "predictions",
+        "defaulted": f"(predictions - labelled) * (old AND hold = {RELEASED} AND {by_default})",
+        "held_back": f"predictions * (old AND hold NOT IN ({RELEASED}, {EXPIRED}))",
+    }
+    predictions, labelled, oldest, newest, *found = view.db.execute(
+        "SELECT total(predictions), total(labelled), min(start), max(newest), "
+        + ", ".join(f"total({sql} * (start >= :horizon))" for sql in sums.values())
+        + " FROM (SELECT *, start < :young AS old FROM panes WHERE model = :model)",
+        {
+            "model": model.id,
+            "young": model.first_young,
+            "horizon": view.clock.horizon,
+            "waited": view.now - settings.grace,
+        },
+    ).fetchone()
+    counts = dict(zip(sums, map(int, found), strict=True))
+    removed, removed_labelled = view.db.execute(
+        "SELECT predictions, labelled FROM models WHERE id = ?", (model.id,)
+    ).fetchone()
+    predictions, labelled = int(predictions) + removed, int(labelled) + removed_labelled
+    retained = counts.pop("retained")
+    return {
+        "threshold": model.threshold,
+        "predictions": predictions,
+        "labelled": labelled,
+        **counts,
+        "pending": retained - counts["counted"] - counts["expired"],
+        "retired": predictions - retained,
+        "provisional": model.provisional(view.span(None, None)),
+        "strays": model.strays,
+        "coverage": or_none(ratio(labelled, predictions)),
+        "oldest": None if oldest is None else stamp(oldest * settings.step),
+        "newest": None if newest is None else stamp(newest),
+        "counted_until": stamp(model.first_held * settings.step) if by_default else None,
+    }
