@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import river
 from river import (
     anomaly,
     bandit,
@@ -35,6 +36,20 @@ class NeverPositive(dummy.NoChangeClassifier):
         return False
 
 
+class ExactROCAUC(metrics.ROCAUC):
+    """scikit-learn's, since older versions of river only estimate it."""
+
+    def __init__(self):
+        super().__init__()
+        self.samples = []
+
+    def update(self, y_true, y_pred, w=1.0):
+        self.samples.append((y_true, y_pred.get(True, 0.0)))
+
+    def get(self):
+        return reference.roc_auc_score(*zip(*self.samples, strict=True))
+
+
 def fed(metric, n=200):
     rng = np.random.default_rng(0)
     y, s = rng.random(n) < 0.4, rng.random(n)
@@ -62,22 +77,24 @@ def test_values_are_scikit_learns(ours, theirs):
 
 
 @pytest.mark.parametrize("model", [good_model, tree.HoeffdingTreeClassifier])
-def test_progressive_validation_agrees_with_rivers_own(model):
-    both = ROCAUC() + metrics.ROCAUC() + F1() + metrics.F1()
+def test_progressive_validation_gives_the_exact_values(model):
+    both = ROCAUC() + ExactROCAUC() + F1() + metrics.F1()
     evaluate.progressive_val_score(datasets.Phishing(), model(), both)
     alone = evaluate.progressive_val_score(datasets.Phishing(), model(), F1())
     assert both.get()[::2] == pytest.approx(both.get()[1::2], abs=1e-12)
     assert alone.get() == both[2].get()
-    assert repr(both[0]) == repr(both[1])
+    assert repr(both[0]) == repr(both[1]).removeprefix("Exact")
 
 
-@pytest.mark.parametrize(("name", "size", "n"), [("F1", 7, 300), ("ROCAUC", 20_000, 23_000)])
-def test_rolling_agrees_with_rivers_own(name, size, n):
-    ours = utils.Rolling({"F1": F1, "ROCAUC": ROCAUC}[name], window_size=size)
-    theirs = utils.Rolling(getattr(metrics, name), window_size=size)
-    for metric in ours, theirs:
-        fed(metric, n)
-    assert ours.get() == pytest.approx(theirs.get(), abs=1e-12)
+@pytest.mark.parametrize(
+    ("kind", "exact", "size", "n"),
+    [(F1, reference.f1_score, 7, 300), (ROCAUC, reference.roc_auc_score, 20_000, 23_000)],
+)
+def test_rolling_holds_the_last_samples(kind, exact, size, n):
+    takes_a_class = tuple(map(int, river.__version__.split(".")[:2])) >= (0, 26)
+    ours = utils.Rolling(kind if takes_a_class else kind(), window_size=size)
+    y, predictions = fed(ours, n)
+    assert ours.get() == pytest.approx(exact(y[-size:], predictions[-size:]), abs=1e-12)
     assert ours.evaluator.n == size
 
 

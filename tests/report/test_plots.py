@@ -68,7 +68,7 @@ def test_the_area_under_the_drawn_steps_is_the_average_precision(ax):
     scores = scores.round(1)
     curve, _, chance = plot_precision_recall(binary(y, scores), ax).lines
     recall, precision = curve.get_path().vertices.T
-    assert -np.trapezoid(precision, recall) == pytest.approx(
+    assert metrics.auc(recall, precision) == pytest.approx(
         metrics.average_precision_score(y, scores)
     )
     assert chance.get_ydata()[0] == pytest.approx(y.mean())
