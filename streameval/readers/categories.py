@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -47,6 +48,9 @@ class Categories:
     def read(cls, cells: pa.Array) -> "Categories":
         if pa.types.is_floating(cells.type):
             cells = cells.cast(pa.float64())
+        elif pa.types.is_integer(cells.type):
+            with suppress(pa.ArrowInvalid):
+                cells = cells.cast(pa.int8())  # Arrow codes bytes without hashing them.
         letters = _as_letters(cells)
         coded = (cells if letters is None else letters).dictionary_encode()
         distinct = coded.dictionary.to_pylist()
@@ -73,7 +77,7 @@ class Categories:
             used = np.bincount(codes, minlength=len(values)) > 0
             values, codes = list(compress(values, used)), (used.cumsum() - 1).take(codes)
         if not any(isinstance(value, str) for value in values):
-            return np.array(values).take(codes)
+            return np.array(values)[codes]  # `take` would first copy the codes to a wider type.
         texts = [value.encode() for value in values if isinstance(value, str)]
         if len(texts) < len(values):
             return np.array(values, object).take(codes)
