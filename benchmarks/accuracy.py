@@ -4,15 +4,16 @@ Every stream is fed in several orders and merged from shards. A row shows the wo
 """
 
 import sys
+from bisect import bisect_left
 from collections import defaultdict
 
 import numpy as np
 from sklearn import metrics
-from streams import CROWDED, SYNTHETIC, fitted_models
+from streams import SYNTHETIC, fitted_models
 
 import streameval as se
 
-# For a stream that crowds no bin, and for any stream.
+# For a table with no crowded bin, and for any stream.
 TARGETS = {
     "AUC": (2e-5, 2e-4),
     "AUC, sorted by score": (2e-5, 1e-3),
@@ -84,6 +85,27 @@ def errors(ev, exact, arrangement):
     return found | {"half-width": (high - low) / 2}
 
 
+def has_crowded_bin(labels, scores, max_bins=16_384):
+    """Whether rounding, as the manual defines it, puts 64 samples and over 0.4% of a class in one
+    bin. The evaluator is not asked, so that it cannot choose its own targets."""
+    distinct, positions = np.unique(scores.astype(np.float64), return_inverse=True)
+    folded = (distinct > 0.5) & (distinct < 1)
+    bits = np.where(folded, 1 - distinct, distinct).view(np.uint64)
+
+    def bins(dropped):
+        low = np.uint64((1 << dropped) - 1)
+        rounded = np.where(bits & low, bits & ~low | np.uint64(1 << dropped), bits)
+        return np.append(0, (rounded[1:] != rounded[:-1]) | (folded[1:] != folded[:-1])).cumsum()
+
+    dropped = bisect_left(range(51), True, key=lambda dropped: bins(dropped)[-1] < max_bins)
+    rows = bins(dropped)[positions]
+    counts = np.array([np.bincount(rows, labels == label) for label in (0, 1)])
+    heavy = (counts > 0.004 * counts.sum(axis=1, keepdims=True)).any(axis=0)
+    # A score that keeps all its bits, such as 1, has a bin to itself and loses nothing.
+    heavy[bins(dropped)[bits & np.uint64((2 << dropped) - 1) == 0]] = False
+    return bool(dropped and (heavy & (counts.sum(axis=0) >= 64)).any())
+
+
 def peer_errors(labels, scores, auc):
     import torch
     from river.metrics import ROCAUC
@@ -116,10 +138,11 @@ def main(sizes):
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     misses = []
     for name, stream in (SYNTHETIC | fitted_models()).items():
-        worst, crowded = defaultdict(float), name in CROWDED
+        worst, crowding = defaultdict(float), set()
         for size in sizes:
             labels, scores = stream(np.random.default_rng(size), size)
-            exact = exact_values(labels, scores)
+            exact, crowded = exact_values(labels, scores), has_crowded_bin(labels, scores)
+            crowding.add("yes" if crowded else "no")
             if size == sizes[0]:
                 peers = peer_errors(labels, scores, exact["AUC"])
             for arrangement, ev in arrangements(labels, scores, (2, 30, 1000)):
@@ -128,7 +151,7 @@ def main(sizes):
                     if not error <= TARGETS[metric][crowded]:
                         misses.append(f"{name}, {size:,}, {arrangement}: {metric} {error:.1e}")
         figures = [f"{worst[metric]:.0e}" if metric in worst else "" for metric in TARGETS]
-        cells = [name, "yes" if crowded else "no", *figures, *(f"{error:.0e}" for error in peers)]
+        cells = [name, "/".join(sorted(crowding)), *figures, *(f"{error:.0e}" for error in peers)]
         print("| " + " | ".join(cells) + " |", flush=True)
     print("\nMissed in this table:", *misses or ["nothing"], sep="\n- ")
     calibration_tail()

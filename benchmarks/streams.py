@@ -57,18 +57,6 @@ SYNTHETIC = {
         lambda z, rng: np.sign(z) * 10.0 ** (60 * np.abs(z) - 150).clip(max=300)
     ),
 }
-# The streams, here and among the fitted models, that put over 0.4% of a class in one bin.
-CROWDED = {
-    "30% one default score",
-    "tanh(6z)",
-    "collapses halfway",
-    "half rounded to one decimal",
-    "saturated percentages",
-    "bands within bands",
-    "a band that wanders",
-    "boosting",
-    "RBF SVM margins",
-}
 
 
 def _fitted(make_model, method, outliers=0.0, features=20):
