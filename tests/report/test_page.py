@@ -1,4 +1,5 @@
 import base64
+import inspect
 from xml.etree import ElementTree
 
 import matplotlib
@@ -11,23 +12,29 @@ import streameval as se
 from streameval.report.page import render
 
 pytestmark = pytest.mark.filterwarnings("error")
+# A new tab takes as long as a page does, and these pages have no scripts to leave anything behind.
+shared_page = pytest.fixture(scope="module")(inspect.unwrap(page))
 
 
 @pytest.fixture
-def show(page, tmp_path):  # noqa: F811
+def show(shared_page, tmp_path):
     """Open a state's page from a file, and check what must hold for every page."""
+    tab = shared_page
+    tab.requests.clear()
+    tab.problems.clear()
+    tab.set_viewport_size({"width": 1280, "height": 900})
 
     def open_page(state, **options):
         path = tmp_path / "report.html"
         path.write_text(render(state, **options), encoding="utf-8")
-        page.goto(path.as_uri())
-        assert [url for url in page.requests if not url.startswith("data:")] == [path.as_uri()]
-        assert page.problems == []
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert not {"nan", "None"} & set(page.inner_text("body").split())
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        return page
+        tab.goto(path.as_uri())
+        assert [url for url in tab.requests if not url.startswith("data:")] == [path.as_uri()]
+        assert tab.problems == []
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert not {"nan", "None"} & set(tab.inner_text("body").split())
+        tab.set_viewport_size({"width": 360, "height": 700})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+        return tab
 
     return open_page
 
