@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from streameval.accumulators.times import parse_duration, parse_time
@@ -102,11 +103,8 @@ def _ended(before: Alert, rule: Rule, view: View) -> Alert | None:
         message = f"{reason}, and had not recovered: {before['message']}"
         ending = {"state": "ended", "resolved": stamp(present // 1)}
         return before | ending | {"message": message, "reason": reason}
-    if before["state"] == "ended" and present - parse_time(before["resolved"]) < _memory(
-        rule, view
-    ):
-        return before
-    return None
+    age = present - parse_time(before["resolved"])
+    return before if before["state"] == "ended" and age < _memory(rule, view) else None
 
 
 def _memory(rule: Rule, view: View) -> float:
@@ -122,33 +120,27 @@ def _checks(
 ) -> Iterator[Check]:
     """Half of `alpha` is for the whole, and the slices share the rest (Bonferroni)."""
     listed, split = view.by_tag() if rule.slices else ([], None)
-    windows = None
-    if isinstance(rule, WindowRule):
+    alpha /= 2 if listed else 1
+    test: Callable[[Split, float], Verdicts]
+    if isinstance(rule, Silence):
+        test, latest = partial(evidence.judge_silence, rule, view), view.now
+        whole = Check(None, test(None, alpha)[0])
+    else:
+        assert isinstance(rule, Floor | Drop | Drift)
         if model not in view.models:
             yield Check(None, [], obstacles.no_model(rule, view))
             return
         windows = Windows(rule, view.model(model))
-        alpha /= windows.positions
-
-    def verdicts(split: Split, alpha: float) -> Verdicts:
-        if isinstance(rule, Silence):
-            return evidence.judge_silence(rule, view, split, alpha)
-        assert windows
-        if isinstance(rule, Drift):
-            return evidence.judge_drift(rule, windows, split, alpha)
-        assert isinstance(rule, Floor | Drop)
-        return evidence.judge_metric(rule, windows, split, alpha)
-
-    whole = verdicts(None, alpha / 2 if listed else alpha).get(0, [])
-    obstacle, latest = None, -math.inf
-    if windows and isinstance(rule, WindowRule):
-        obstacle = obstacles.of_whole(rule, windows, whole[-1].end if whole else -math.inf)
-        latest = windows.ended[-1].stop * view.settings.step if windows.ended else latest
-    yield Check(None, whole, obstacle)
+        test, alpha = partial(evidence.judge_windows, rule, windows), alpha / windows.positions
+        latest = windows.ended[-1].stop * view.settings.step if windows.ended else math.inf
+        verdicts = test(None, alpha).get(0, [])
+        judged_until = verdicts[-1].end if verdicts else -math.inf
+        whole = Check(None, verdicts, obstacles.of_whole(rule, windows, judged_until))
+    yield whole
     if listed and slices:
         # Only the whole is ever "unable": a small slice with no verdict is no news.
-        shared = obstacle and obstacle._replace(lasting=False)
-        found = verdicts(split, alpha / 2 / len(listed))
+        shared = whole.obstacle and whole.obstacle._replace(lasting=False)
+        found = test(split, alpha / len(listed))
         for key, (tag, value) in enumerate(listed):
             if not (value == MISSING and isinstance(rule, Silence)):  # that would be good news
                 own = found.get(key, [])

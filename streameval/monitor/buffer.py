@@ -1,5 +1,6 @@
 """A bounded queue that a background thread hands on in batches, retrying when that fails."""
 
+import atexit
 import logging
 import math
 import os
@@ -13,7 +14,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from streameval.monitor import process
+from streameval.monitor import process, sigterm
 from streameval.monitor.errors import EventsLost, retrying
 
 log = logging.getLogger("streameval")
@@ -69,7 +70,7 @@ class Buffer(Generic[Event]):
         self.start_afresh()
         _buffers.add(self)
         if handle_sigterm:
-            process.drain_at_sigterm(self)
+            sigterm.protect(self)
 
     def start_afresh(self) -> None:
         self.failure: str | None = None  # why the last attempt to send failed
@@ -189,7 +190,7 @@ class Buffer(Generic[Event]):
 
     def _report_loss(self) -> None:
         if count := self.unreported:
-            with suppress(OSError):  # the next batch tries again
+            with suppress(Exception):  # the next batch tries again
                 # With the pid, since uWSGI's workers inherit the name.
                 self._report(f"{self._name}-{os.getpid()}", self._reported + count)
                 self._reported += count
@@ -235,8 +236,8 @@ class Buffer(Generic[Event]):
         return True
 
     def _start(self) -> None:
-        if self._handle_sigterm:  # a worker may have reset the handler since
-            process.drain_at_sigterm(self)
+        if self._handle_sigterm:  # a fork, or a worker's own setup, resets the handler
+            sigterm.protect(self)
         exiting = not threading.main_thread().is_alive()
         with self._callers:
             if self._running:
@@ -273,6 +274,13 @@ class Buffer(Generic[Event]):
 
 
 _buffers: weakref.WeakSet[Buffer[Any]] = weakref.WeakSet()
+
+
+@atexit.register
+def _drain_all() -> None:
+    """For what is held where there is no thread to send it."""
+    for buffer in list(_buffers):
+        buffer.drain()
 
 
 def _after_fork() -> None:

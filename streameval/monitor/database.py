@@ -52,6 +52,7 @@ class Database:
                 f"a monitor needs SQLite {OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later, and this "
                 f"Python has {sqlite3.sqlite_version}: use a newer build of Python or of SQLite"
             )
+        _let_go_of_moved_files()
         if self.path and self._wal_size() and not self.path.exists():
             # SQLite would delete that log.
             raise FileNotFoundError(
@@ -140,7 +141,10 @@ class Database:
         """As `disconnect`, for a caller who knows that no write is under way."""
         if self.path is None:
             return
-        self._rescue()
+        # The log stays under the old name, and SQLite abandons it when the file has moved.
+        # If another file has taken that name, the log is now that one's.
+        if self._writer and not self.path.exists():
+            _empty_wal(self._writer, LOCK_SECONDS)
         idle, self._readers = self._readers, []
         while idle:
             idle.pop().close()
@@ -160,8 +164,9 @@ class Database:
             if not self._writing.acquire(timeout=-1 if wait is None else wait):
                 raise Busy(f"{self.path}: database is locked")
             try:
-                self._rescue()
-                self._check_in_place()
+                if self.has_moved():
+                    self.close_connections()
+                    self._check_in_place()
                 yield self._write_connection()
             finally:
                 self._writing.release()
@@ -180,11 +185,6 @@ class Database:
                 f"{self.path} was renamed, replaced or deleted while in use: move it back, or "
                 "open a new monitor"
             )
-
-    def _rescue(self) -> None:
-        """The log stays under the old name, and SQLite abandons it when the file has moved."""
-        if self._writer and self.has_moved():
-            _empty_wal(self._writer, LOCK_SECONDS)
 
     def _wal_size(self) -> int:
         try:
@@ -273,8 +273,8 @@ def _close_all() -> None:
 
 
 @atexit.register
-def _rescue_all() -> None:
-    for database in _databases:
+def _let_go_of_moved_files() -> None:
+    for database in list(_databases):
         if database.has_moved():
             database.disconnect()
 

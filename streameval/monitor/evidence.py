@@ -45,7 +45,15 @@ class Measured(NamedTuple):
 Verdicts: TypeAlias = dict[int, list[Verdict]]  # by the split's key, oldest first
 
 
-def judge_metric(rule: Floor | Drop, windows: Windows, split: Split, alpha: float) -> Verdicts:
+def judge_windows(
+    rule: Floor | Drop | Drift, windows: Windows, split: Split, alpha: float
+) -> Verdicts:
+    if isinstance(rule, Drift):
+        return _judge_drift(rule, windows, split, alpha)
+    return _judge_metric(rule, windows, split, alpha)
+
+
+def _judge_metric(rule: Floor | Drop, windows: Windows, split: Split, alpha: float) -> Verdicts:
     """Each window alone, and with the one before, which catches a smaller drop a window later."""
     model = windows.model
     level = 1 - alpha  # two one-sided tests, each at alpha / 2
@@ -102,7 +110,7 @@ def _measured(ev: BinaryEvaluator, rule: Floor | Drop, level: float) -> Measured
     return Measured(getattr(ev, rule.metric)(), *ev.interval(rule.metric, level), ev.n)
 
 
-def judge_drift(rule: Drift, windows: Windows, split: Split, alpha: float) -> Verdicts:
+def _judge_drift(rule: Drift, windows: Windows, split: Split, alpha: float) -> Verdicts:
     model = windows.model
     saved = rule.reference if isinstance(rule.reference, BinaryEvaluator) else None
     source = None if saved else reference_source(rule, model)

@@ -7,6 +7,7 @@ from streameval.accumulators.binary.evaluator import BinaryEvaluator
 from streameval.accumulators.times import EARLIEST, format_duration, parse_time
 from streameval.monitor import strays
 from streameval.monitor.figures import stamp
+from streameval.monitor.layout import AWAITS_FEED
 from streameval.monitor.problems import labels_stopped
 from streameval.monitor.reference import Period
 from streameval.monitor.rules import Drift, Drop, Floor, WindowRule
@@ -111,6 +112,10 @@ def _of_window(rule: WindowRule, windows: Windows, span: Span) -> Obstacle:
     model, coverage = windows.model, windows.coverage(span)
     if isinstance(rule, Floor | Drop) and coverage < _LABELLED:
         if model.view.settings.default_label is not None:
+            # A live feed may come in batches, and its next one releases the window.
+            stuck = model.total("predictions", span, f"hold > {AWAITS_FEED}")
+            if not (stuck or labels_stopped(model.view)):
+                return Obstacle("results are held back until the next label comes", lasting=False)
             return Obstacle("results are held back, as their labels have not come: send them")
         if span.stop > model.first_young:
             if labels_stopped(model.view):

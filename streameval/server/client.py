@@ -69,7 +69,6 @@ class Client(EventLogger):
         self._check_columns(frame)
         super().log_predictions(frame)
 
-    @off_main_thread
     def write(
         self, predictions: Any = (), labels: Any = (), *, timeout: Duration = STALL_SECONDS
     ) -> dict[str, int]:

@@ -50,6 +50,7 @@ class Connection:
             limits=httpx.Limits(keepalive_expiry=_KEPT_SECONDS),
         )
 
+    @process.off_main_thread
     def request(self, method: str, path: str, body: bytes | None = None) -> httpx.Response:
         """The reply, or `Busy` if there is none or it says to try again."""
         if time.monotonic() < self._not_before:
@@ -67,8 +68,9 @@ class Connection:
 
     def disconnect(self) -> None:
         """The next request connects anew."""
-        http, self._http = self._http, self._open()
-        http.close()
+        if self._pid == os.getpid():
+            http, self._http = self._http, self._open()
+            http.close()
 
     def _busy(self, trouble: str) -> Busy:
         error = Busy(f"cannot send to {self._url}: {trouble}")

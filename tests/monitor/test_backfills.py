@@ -103,6 +103,17 @@ def test_periods_are_held_back_while_the_label_feed_is_down(clock, tmp_path):
     assert m.status()["counted"] == 1000
 
 
+def test_labels_that_come_in_batches_are_no_problem(clock, tmp_path):
+    rules = [Floor("precision", 0.5)]
+    m = Monitor(tmp_path / "m.db", default_label=0, label_wait="5d", alerts=rules)
+    for batch in range(6):
+        for _ in range(2):
+            live(m, clock, 1, labels=False)
+            assert batch < 2 or (kinds(m), m.alerts()) == ([], [])
+        dispute(m, clock.now - DAY), dispute(m, clock.now)
+    assert (m.evaluate().n, m.evaluate().precision()) == (700, 0.8)
+
+
 def test_a_replay_whose_labels_stop_is_held_back(clock):
     m, first = Monitor(default_label=0, label_wait="1d"), clock.now - 100 * DAY
     for day in range(12):

@@ -63,11 +63,39 @@ def test_sigterm_stores_what_is_held_and_takes_over_no_handler(opening, status, 
 
 
 @posix
+def test_sigterm_needs_nothing_of_a_main_thread_that_is_stuck_in_c(tmp_path):
+    code = """
+import sqlite3, threading
+m = Monitor(path)
+m._buffer._interval = 600
+m.log_prediction(1, 0.5)
+threading.Timer(0.2, os.kill, (os.getpid(), 15)).start()
+for_ever = "WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT max(n) FROM t"
+sqlite3.connect(":memory:").execute(for_ever)
+"""
+    assert run_python(code, tmp_path / "m").returncode == -signal.SIGTERM
+    assert stored(tmp_path / "m") == 1
+
+
+@posix
+def test_a_child_that_is_terminated_at_birth_dies_alone(tmp_path):
+    code = """
+m = Monitor(path)
+for _ in range(30):
+    if not (child := os.fork()):
+        time.sleep(600)
+    os.kill(child, 15)
+    assert os.waitpid(child, 0)[1] == 15
+"""
+    assert run_python(code, tmp_path / "m").returncode == 0
+
+
+@posix
 def test_sigterm_still_kills_when_the_file_is_locked(tmp_path):
     code = """
 import sqlite3
-from streameval.monitor import process
-process.SIGTERM_SECONDS = 0.1
+from streameval.monitor import sigterm
+sigterm.DRAIN_SECONDS = 0.1
 m, other = Monitor(path), sqlite3.connect(path)
 other.execute("BEGIN IMMEDIATE")
 m.log_prediction(1, 0.5)
@@ -209,8 +237,7 @@ def test_renaming_the_open_file_loses_no_acknowledged_row(then, tmp_path, monkey
     m = Monitor(old)
     m.write({"id": range(100), "y_pred": 0.5})
     old.rename(new)
-    with pytest.raises(OSError, match="-wal beside it"):
-        Monitor(old)
+    assert "-wal beside it" in run_python("Monitor(path)", old).stderr
     if then != "close":
         for call in (lambda: m.write({"id": range(100, 300), "y_pred": 0.5}), m.status):
             with pytest.raises(OSError, match="renamed"):
@@ -221,6 +248,25 @@ def test_renaming_the_open_file_loses_no_acknowledged_row(then, tmp_path, monkey
         new = new.rename(old)
     m.close()
     assert stored(new) == 100 + (then == "move back")
+
+
+@posix
+def test_a_new_file_under_the_old_name_and_the_renamed_one_stay_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 600)
+    path = tmp_path / "m.db"
+    code = """
+m = Monitor(path)
+m.write({"id": range(200, 300), "y_pred": 0.5})
+os.rename(path, path + ".1")
+Monitor(path).write({"id": range(7), "y_pred": 0.5})
+os._exit(0)
+"""
+    with Monitor(path) as idle:
+        idle.write({"id": range(100), "y_pred": 0.5})
+        assert run_python(code, path).stderr == ""
+        with pytest.raises(OSError, match="replaced"):
+            idle.write([{"id": "late", "y_pred": 0.5}])
+    assert (stored(tmp_path / "m.db.1"), stored(path)) == (200, 7)
 
 
 @posix
