@@ -78,8 +78,9 @@ class Upkeep:
             self._wanted = False
             self._take_turn(eager=False)
         # Writing has paused. Should the file now be renamed or copied without its log, it is whole.
-        with suppress(OSError):
-            self._database.checkpoint()
+        if not self._stopped:
+            with suppress(OSError):
+                self._database.checkpoint()
 
     def _take_turn(self, eager: bool) -> None:
         """Work for a few seconds. The lease only spares other processes the same work."""
