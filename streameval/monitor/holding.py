@@ -10,7 +10,7 @@ evidence of that, as well as until it is `label_wait` old:
 Without a default label every pane is RELEASED.
 """
 
-from collections.abc import Iterable
+import json
 
 from streameval.monitor import catalog
 from streameval.monitor.layout import (
@@ -25,7 +25,7 @@ from streameval.monitor.layout import (
     RELEASED,
 )
 from streameval.monitor.settings import Settings
-from streameval.monitor.sql import Connection
+from streameval.monitor.sql import AMONG, Connection
 
 LATE_SECONDS = 86_400.0
 PROVISIONAL_SECONDS = 86_400.0  # a backfill's labels are all in once they pause this long
@@ -48,7 +48,7 @@ def on_arrival(settings: Settings, age: float) -> tuple[int, int]:
     return lateness, AWAITS_FEED if lateness == LIVE else AWAITS_BACKFILL
 
 
-def note_matches(db: Connection, panes: Iterable[int], now: float, shared: bool = False) -> None:
+def note_matches(db: Connection, panes: list[int], now: float, shared: bool = False) -> None:
     """Labels have matched rows of these panes.
 
     Live labels match LATE rows too, so that says nothing of OLD ones unless their own labels have
@@ -56,8 +56,9 @@ def note_matches(db: Connection, panes: Iterable[int], now: float, shared: bool 
     periods in which such rows, with their labels, are still held.
     """
     latest = db.execute(
-        f"SELECT model, lateness, max(start) FROM panes WHERE id IN ({','.join(map(str, panes))}) "
-        f"AND lateness != {LIVE} GROUP BY model, lateness ORDER BY lateness DESC"
+        f"SELECT model, lateness, max(start) FROM panes WHERE id {AMONG} "
+        f"AND lateness != {LIVE} GROUP BY model, lateness ORDER BY lateness DESC",
+        (json.dumps(panes),),
     ).fetchall()
     vouched = (
         "AND EXISTS (SELECT 1 FROM panes AS other WHERE other.start = panes.start AND "

@@ -153,14 +153,12 @@ class Monitor(EventLogger):
         _patiently(self._upkeep.run)
         _patiently(self._database.shrink)
 
-    @off_main_thread
     def close(self) -> None:
         """Flush and let go of the file. What cannot be stored is lost, and `EventsLost` says so."""
         try:
             super().close()
         finally:
-            self._upkeep.stop(last_turn=not self._buffer.failure)
-            self._database.disconnect()
+            self._let_go()
 
     @off_main_thread
     def evaluate(
@@ -277,6 +275,11 @@ class Monitor(EventLogger):
                 self._buffer.push()
         with self._database.read() as db:
             yield View(db, self.settings, self._cache, parse_time(now))
+
+    @off_main_thread
+    def _let_go(self) -> None:
+        self._upkeep.stop(last_turn=not self._buffer.failure)
+        self._database.disconnect()
 
     def _refused(self, count: int) -> None:
         if not self._closed:

@@ -13,7 +13,6 @@ from streameval.monitor.buffer import STALL_SECONDS, Buffer
 from streameval.monitor.errors import retrying
 from streameval.monitor.events import Checker, Label, Prediction, count_rows
 from streameval.monitor.logger import RECEIPT, Complaints, EventLogger
-from streameval.monitor.process import off_main_thread
 from streameval.monitor.settings import check_setting
 from streameval.server.connection import Connection
 from streameval.server.protocol import DEFAULT_PORT, MAX_BODY_BYTES, check_token
@@ -93,7 +92,6 @@ class Client(EventLogger):
                     raise ValueError(f"{self.url} refused {len(reasons)} events: {reasons[0]}")
         return {name: counts[name] for name in RECEIPT}
 
-    @off_main_thread
     def close(self) -> None:
         """Flush, and refuse further events. What cannot be sent is lost: see `flush`."""
         try:

@@ -66,6 +66,7 @@ class Connection:
             raise self._busy(f"it answered {reply.status_code} {reply.text[:200]!r}")
         return reply
 
+    @process.off_main_thread
     def disconnect(self) -> None:
         """The next request connects anew."""
         if self._pid == os.getpid():

@@ -130,6 +130,21 @@ m.log_prediction(1, 0.5)
     assert (result.returncode, result.stderr, stored(tmp_path / "m")) == (7, "", count)
 
 
+@posix
+def test_close_in_a_handler_that_interrupts_a_logging_call(tmp_path):
+    code = """
+from streameval.monitor import process
+m, start_thread = Monitor(path), process.start_thread
+def interrupted(*arguments, **options):
+    process.start_thread = start_thread
+    signal.raise_signal(15)
+signal.signal(15, lambda *_: (m.close(), os._exit(7)))
+process.start_thread = interrupted
+m.log_prediction(1, 0.5)
+"""
+    assert (run_python(code, tmp_path / "m").returncode, stored(tmp_path / "m")) == (7, 1)
+
+
 APP = """
 import streameval as se
 m = se.Monitor("m.db")
