@@ -1,4 +1,7 @@
-"""Compile the kernel if there is a C compiler. Everything else is in pyproject.toml."""
+"""Compile the modules that have a .pxd file, if there is a C compiler.
+
+Everything else is in pyproject.toml.
+"""
 
 import os
 from pathlib import Path
@@ -27,13 +30,14 @@ class AllOrNothing(build_ext):
     """Compiled modules call each other in C, so one cannot run beside an uncompiled other."""
 
     def run(self) -> None:
+        self.parallel = os.cpu_count()
         try:
             super().run()
         except (BaseError, CCompilerError) as error:
             for extension in self.extensions:
                 Path(self.build_lib, self.get_ext_filename(extension.name)).unlink(missing_ok=True)
             self.extensions = []
-            self.warn(f"the kernel will run uncompiled, and slower: {error}")
+            self.warn(f"streameval will run uncompiled, and slower: {error}")
 
 
 modules = [
@@ -43,6 +47,7 @@ modules = [
         extra_compile_args=FLAGS,
     )
     for types in sorted(Path("streameval").rglob("*.pxd"))
+    if not types.read_text().startswith("# Declarations only")
 ]
 setup(
     ext_modules=cythonize(modules, build_dir="build", compiler_directives=DIRECTIVES),

@@ -4,37 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streameval.accumulators.base import from_bytes as from_bytes
-    from streameval.accumulators.base import load as load
-    from streameval.accumulators.base import merge as merge
-    from streameval.accumulators.binary.evaluator import BinaryEvaluator as BinaryEvaluator
-    from streameval.accumulators.classes.confusion import ConfusionMatrix as ConfusionMatrix
-    from streameval.accumulators.classes.multiclass import (
-        MulticlassEvaluator as MulticlassEvaluator,
-    )
-    from streameval.accumulators.groups.grouped import Grouped as Grouped
-    from streameval.accumulators.kernel.guard import COMPILED as COMPILED
-    from streameval.accumulators.windows.by_count import Window as Window
-    from streameval.accumulators.windows.by_time import TimeWindow as TimeWindow
+    from streameval.evaluators.binary.evaluator import BinaryEvaluator as BinaryEvaluator
+    from streameval.evaluators.classes.confusion import ConfusionMatrix as ConfusionMatrix
+    from streameval.evaluators.classes.multiclass import MulticlassEvaluator as MulticlassEvaluator
+    from streameval.evaluators.classes.one_vs_rest import OneVsRest as OneVsRest
+    from streameval.evaluators.guard import COMPILED as COMPILED
+    from streameval.evaluators.protocol import Evaluator as Evaluator
+    from streameval.evaluators.state import merge as merge
+    from streameval.inputs.batch import Batch as Batch
     from streameval.monitor import Monitor as Monitor
     from streameval.monitor.errors import EventsLost as EventsLost
     from streameval.server.client import Client as Client
+    from streameval.storage.states import from_bytes as from_bytes
+    from streameval.storage.states import load as load
+    from streameval.wrappers.by_count import Window as Window
+    from streameval.wrappers.by_time import TimeWindow as TimeWindow
+    from streameval.wrappers.grouped import Grouped as Grouped
+
+__version__ = "0.2.0"
 
 # Names load on first use, so that the command's --help need not wait for NumPy.
 _HOMES = {
-    "BinaryEvaluator": "accumulators.binary.evaluator",
-    "COMPILED": "accumulators.kernel.guard",
+    "Batch": "inputs.batch",
+    "BinaryEvaluator": "evaluators.binary.evaluator",
+    "COMPILED": "evaluators.guard",
     "Client": "server.client",
-    "ConfusionMatrix": "accumulators.classes.confusion",
+    "ConfusionMatrix": "evaluators.classes.confusion",
+    "Evaluator": "evaluators.protocol",
     "EventsLost": "monitor.errors",
-    "Grouped": "accumulators.groups.grouped",
+    "Grouped": "wrappers.grouped",
     "Monitor": "monitor",
-    "MulticlassEvaluator": "accumulators.classes.multiclass",
-    "TimeWindow": "accumulators.windows.by_time",
-    "Window": "accumulators.windows.by_count",
-    "from_bytes": "accumulators.base",
-    "load": "accumulators.base",
-    "merge": "accumulators.base",
+    "MulticlassEvaluator": "evaluators.classes.multiclass",
+    "OneVsRest": "evaluators.classes.one_vs_rest",
+    "TimeWindow": "wrappers.by_time",
+    "Window": "wrappers.by_count",
+    "from_bytes": "storage.states",
+    "load": "storage.states",
+    "merge": "evaluators.state",
 }
 __all__ = list(_HOMES)
 

@@ -1,1 +1,1 @@
-"""States that take in samples, merge and store themselves."""
+"""Where pickles from version 0.1 look for the function that opens them."""

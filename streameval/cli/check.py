@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streameval.accumulators.classes.layout import name_of
-from streameval.accumulators.shards import merge_files
 from streameval.cli.output import describe
 from streameval.cli.terminal import plural, printable
+from streameval.evaluators.printing import name_of
 from streameval.report.states import current, overall
+from streameval.storage.shards import merge_files
 
 PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
 # In order of precedence: one sure failure settles the matter, whatever else is unknown.

@@ -10,9 +10,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
-from streameval.accumulators import printing
-from streameval.accumulators.base import from_bytes, merge
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators import printing
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.state import merge
+from streameval.metrics import table as metrics
+from streameval.storage.states import from_bytes
 
 SHARDS = 4
 _COLUMNS = ("accuracy", "precision", "recall", "f1", "roc_auc")
@@ -68,7 +70,7 @@ def _learn(console: Console) -> tuple[dict[str, BinaryEvaluator], dict[str, Samp
 
 
 def _scoreboard(evaluators: dict[str, BinaryEvaluator]) -> Table:
-    table = _table("samples", *map(printing.title, _COLUMNS))
+    table = _table("samples", *map(metrics.title, _COLUMNS))
     for name, ev in evaluators.items():
         summary = ev.summary()
         table.add_row(name, f"{ev.n:,}", *(printing.figure(summary[key]) for key in _COLUMNS))

@@ -5,13 +5,13 @@ import stat
 from collections.abc import Sequence
 from typing import Any
 
-from streameval.accumulators.shards import Result, fingerprint
 from streameval.cli.output import Output
 from streameval.cli.progress import Progress, has_pipe
 from streameval.cli.saved import repeat_notes
 from streameval.cli.task import LateTextError, Task
 from streameval.cli.terminal import plural
 from streameval.readers.log import PredictionLog
+from streameval.storage.shards import Result, fingerprint
 
 
 def run(

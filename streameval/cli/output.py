@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streameval.accumulators import format
-from streameval.accumulators.shards import Result
 from streameval.cli.terminal import for_shell, plural, printable, say
 from streameval.report.states import current
+from streameval.storage import envelope
+from streameval.storage.shards import Result
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Output:
 
     def __post_init__(self) -> None:
         """Refuse a bad destination now, not after an hour of reading."""
-        _check_destination("--save", self.save, format.MAGIC, "a saved result")
+        _check_destination("--save", self.save, envelope.MAGIC, "a saved result")
         _check_destination("--html", self.html, b"<", "a web page")
         if self.save and self.html and os.path.realpath(self.save) == os.path.realpath(self.html):
             raise ValueError(f"--save and --html both name {self.save!r}: give each its own file")
@@ -28,12 +28,12 @@ class Output:
     def write(self, result: Result, title: str, notes: Sequence[str] = ()) -> None:
         state, notes = current(result.state), [*notes, *describe(result)]
         if self.save:
-            format.write_file(self.save, result.to_bytes())
+            envelope.write_file(self.save, result.to_bytes())
         if self.html:
             from streameval.report.page import render
 
             page = render(state, title=printable(title), notes=[*map(printable, notes)])
-            format.write_file(self.html, page.encode())
+            envelope.write_file(self.html, page.encode())
         self.print(state, notes)
 
     def print(self, state: Any, notes: Sequence[str]) -> None:

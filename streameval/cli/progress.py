@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from streameval.accumulators import printing
 from streameval.cli.terminal import plural, printable, say
+from streameval.evaluators import printing
+from streameval.metrics.table import title
 from streameval.readers.log import PredictionLog
 from streameval.report.states import overall
 
@@ -98,7 +99,7 @@ class Progress:
             return ""
         summary = state.summary()
         figures = [
-            f"{printing.title(name)} {printing.figure(summary[name])}"
+            f"{title(name)} {printing.figure(summary[name])}"
             for name in ("roc_auc", "accuracy", "f1")
             if isinstance(summary.get(name), float)
         ]

@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Sequence
 
-from streameval.accumulators import printing
-from streameval.accumulators.shards import Result, merge_files
 from streameval.cli.output import Output
 from streameval.cli.terminal import plural, printable
+from streameval.evaluators import printing
+from streameval.storage.shards import Result, merge_files
 
 _LISTED = 10
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import streameval as se
-from streameval.accumulators.columns import RowError
+from streameval.inputs.columns import RowError
 from streameval.readers.blocks import InputError, quote
 from streameval.readers.categories import Categories, Category, category
 from streameval.readers.log import Batch, PredictionLog

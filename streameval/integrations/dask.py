@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from streameval.accumulators.base import merge
-from streameval.accumulators.columns import RowError
+from streameval.evaluators.state import merge
+from streameval.inputs.columns import RowError
 from streameval.integrations.extras import needs
 from streameval.integrations.partitions import Job, empty_state
 

@@ -7,11 +7,12 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.classes.confusion import ConfusionMatrix
-from streameval.accumulators.classes.multiclass import MulticlassEvaluator
-from streameval.accumulators.columns import RowError
-from streameval.accumulators.groups.grouped import Grouped
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.classes.confusion import ConfusionMatrix
+from streameval.evaluators.classes.multiclass import MulticlassEvaluator
+from streameval.evaluators.protocol import Evaluator
+from streameval.inputs.columns import RowError
+from streameval.wrappers.grouped import Grouped
 
 _BATCH_BYTES = 8 << 20  # Groups are slow to fill from an engine's small batches.
 
@@ -24,10 +25,10 @@ def empty_state(evaluator: Any, *, many_scores: bool, grouped: bool) -> Any:
     """The state that each partition starts from."""
     if evaluator is None:
         evaluator = MulticlassEvaluator() if many_scores else BinaryEvaluator()
-    if not isinstance(evaluator, BinaryEvaluator | ConfusionMatrix | MulticlassEvaluator | Grouped):
+    if not isinstance(evaluator, Evaluator | Grouped):
         raise TypeError(
             f"evaluator is a {type(evaluator).__name__}: expected an empty BinaryEvaluator(), "
-            "MulticlassEvaluator(), ConfusionMatrix() or Grouped(...)"
+            "MulticlassEvaluator(), ConfusionMatrix(), other Evaluator or Grouped(...)"
         )
     if evaluator.n:
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streameval.accumulators.times import Duration, parse_time
+from streameval.inputs.times import Duration, parse_time
 from streameval.monitor.figures import METRICS
 from streameval.monitor.monitor import Monitor
 from streameval.monitor.problems import KINDS, Problem

@@ -12,14 +12,13 @@ F1: 66.67%
 
 import math
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 from river import metrics
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.kernel.relay import Relay
-from streameval.accumulators.values import as_label
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.values import as_label
 
 __all__ = ["F1", "ROCAUC", "AveragePrecision", "Precision", "Recall"]
 
@@ -28,7 +27,7 @@ MAX_BINS = 1 << 20
 _MAX_KNOWN_LABELS = 10_000
 
 
-class _Metric(Relay, metrics.base.BinaryMetric):
+class _Metric(metrics.base.BinaryMetric):
     """As in river, `pos_val` is the positive label and every other label is negative."""
 
     _method: ClassVar[str]
@@ -40,8 +39,29 @@ class _Metric(Relay, metrics.base.BinaryMetric):
     @property
     def evaluator(self) -> BinaryEvaluator:
         """The evaluator that this metric updates, in which `pos_val` is the label 1."""
-        evaluator: BinaryEvaluator = self._tally
-        return evaluator
+        return self._evaluator
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample."""
+        self._evaluator.update(self._side(y_true), self._score(y_pred), w)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Undo an `update`."""
+        self._evaluator.revert(self._side(y_true), self._score(y_pred), w)
+
+    def get(self) -> float:
+        """The metric's value. While that is undefined it is 0, the worst."""
+        value = self._read()
+        return value if value == value else 0.0
+
+    def _side(self, label: Any) -> int:
+        try:
+            return self._sides[label]
+        except (KeyError, TypeError):
+            return self._check_label(label)
+
+    def _score(self, y_pred: Any) -> Any:
+        return 1.0 if y_pred is not None and self._side(y_pred) else 0.0
 
     def _check_label(self, label: Any) -> int:
         if self.requires_labels and (
@@ -62,20 +82,14 @@ class _Metric(Relay, metrics.base.BinaryMetric):
             self._sides[label] = side
         return side
 
-    def _check_score(self, y_pred: Any) -> Any:
-        if not isinstance(y_pred, Mapping):
-            return y_pred
-        for label, score in y_pred.items():
-            if self._sides.get(label) or (label not in self._sides and self._check_label(label)):
-                return score
-        return 0.0  # A young model has not seen the positive label yet.
-
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self._get_params().values()), self.evaluator
 
     def __setstate__(self, evaluator: BinaryEvaluator) -> None:
-        read = getattr(evaluator, self._method)
-        self._connect(evaluator, read, as_label(self.pos_val), self.requires_labels)
+        self._evaluator = evaluator
+        self._read: Callable[[], float] = getattr(evaluator, self._method)
+        self._positive = as_label(self.pos_val)
+        self._sides: dict[Any, int] = {self._positive: 1}
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -97,6 +111,14 @@ class _RankingMetric(_Metric):
         self.pos_val = pos_val
         self.max_bins = max_bins
         self.__setstate__(BinaryEvaluator(max_bins=max_bins))
+
+    def _score(self, y_pred: Any) -> Any:
+        if type(y_pred) is dict and self._positive in y_pred:
+            return y_pred[self._positive]
+        if type(y_pred) is float or not isinstance(y_pred, Mapping):
+            return y_pred
+        # A young model has not seen the positive label yet.
+        return next((score for label, score in y_pred.items() if self._side(label)), 0.0)
 
     @property
     def requires_labels(self) -> bool:

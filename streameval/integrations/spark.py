@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from streameval.accumulators.base import from_bytes
 from streameval.integrations.extras import needs
 from streameval.integrations.partitions import BadRowError, Job
+from streameval.storage.states import from_bytes
 
 with needs("streameval[spark]"):
     from pyspark import TaskContext

@@ -3,146 +3,95 @@
 These are loops rather than array expressions: compiled, a read costs less than one NumPy call.
 """
 
-import math
-import sys
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from streameval.metrics.counts import f_score
 
-CLASS_CELLS = 6
+HITS, MISSES, FALSE_ALARMS = range(3)  # A class's TP, FN and FP.
 
-_WIDTH = CLASS_CELLS
+_HITS, _MISSES, _FALSE_ALARMS = HITS, MISSES, FALSE_ALARMS  # As C numbers.
 _NAN = float("nan")
-_EPSILON = sys.float_info.epsilon
-_STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
-_STEP = 1 / _STEPS
 
 
 class ClassCounts:
-    """A row for each class, and row 0 for the sum of them all.
-
-        0 TP   1 FN   2 FP   3, 4, 5 the samples behind those weights
+    """The formulas, for a table of weights with a row for each class and row 0 for their sum.
 
     Sums run over the rows in `order`, so that they do not depend on which class came first.
     """
 
-    def __init__(self) -> None:
-        self.array = np.zeros((0, _WIDTH))
-        self.reserve(1)
-        self.arrange(np.zeros(0, np.int64))
+    def __init__(self, weights: memoryview[float], order: memoryview[int]) -> None:
+        self._weights = weights
+        self._order = order
 
-    def reserve(self, rows: int) -> None:
-        array = np.zeros((rows, _WIDTH))
-        array[: len(self.array)] = self.array
-        self.array = array
-        self.sums: Any = array.ravel().data
+    def outcomes(self, row: int) -> tuple[float, float, float]:
+        """A class's TP, FN and FP."""
+        weights = self._weights
+        return weights[row, _HITS], weights[row, _MISSES], weights[row, _FALSE_ALARMS]
 
-    def arrange(self, order: Any) -> None:
-        self.order: Any = order.data
+    def support(self, row: int) -> float:
+        return self._weight(row, _MISSES)
 
-    def share(self, row: int, fp_cost: float, fn_cost: float) -> float:
-        """``TP / (TP + fp_cost * FP + fn_cost * FN)``, which is precision, recall or an F score."""
-        tp: float = self.sums[row * _WIDTH]
-        errors: float = (
-            fn_cost * self.sums[row * _WIDTH + 1] + fp_cost * self.sums[row * _WIDTH + 2]
-        )
-        return tp / (tp + errors) if tp + errors else _NAN
-
-    def accuracy(self) -> float:
-        return self.share(0, 0.0, 1.0)
+    def f_score(self, row: int, recall_share: float) -> float:
+        fp, fn = self._weights[row, _FALSE_ALARMS], self._weights[row, _MISSES]
+        return f_score(self._weights[row, _HITS], fp, fn, recall_share)
 
     def _weight(self, row: int, errors: int) -> float:
-        """A class's weight as the label (`errors` is 1) or as the prediction (2)."""
-        weight: float = self.sums[row * _WIDTH] + self.sums[row * _WIDTH + errors]
-        return weight
+        """A class's weight as the label, with its misses, or as the prediction."""
+        return self._weights[row, _HITS] + self._weights[row, errors]
 
-    def average(self, fp_cost: float, fn_cost: float, weighted: bool) -> float:
-        """The mean `share` of the classes that occur, with an undefined one counting as 0."""
+    def average(self, recall_share: float, weighted: bool) -> float:
+        """The mean `f_score` of the classes that occur, with an undefined one counting as 0."""
         total = weights = 0.0
-        for index in range(len(self.order)):
-            row = self.order[index]
-            weight = self._weight(row, 1)
+        for index in range(len(self._order)):
+            row = self._order[index]
+            weight = self._weight(row, _MISSES)
             if not weighted:
-                weight = weight + self._weight(row, 2) > 0
-            if self.sums[row * _WIDTH]:
-                total += weight * self.share(row, fp_cost, fn_cost)
+                weight = weight + self._weight(row, _FALSE_ALARMS) > 0
+            if self._weights[row, _HITS]:
+                total += weight * self.f_score(row, recall_share)
             weights += weight
         return total / weights if weights else _NAN
 
-    def mean(self, read: Callable[[Any], float], items: list[Any], weighted: bool) -> float:
-        """The mean of ``read(items[row])`` over the classes that occur as a label."""
+    def mean(self, values: list[float], weighted: bool) -> float:
+        """The mean of a value for each row, over the classes that occur as a label."""
         total = weights = 0.0
-        for index in range(len(self.order)):
-            row = self.order[index]
-            if self._weight(row, 1):
-                weight = self._weight(row, 1) if weighted else 1.0
-                value = read(items[row])
-                total += weight * value
+        for index in range(len(self._order)):
+            row = self._order[index]
+            if self._weight(row, _MISSES):
+                weight = self._weight(row, _MISSES) if weighted else 1.0
+                total += weight * values[row]
                 weights += weight
         return total / weights if weights else _NAN
 
     def balanced_accuracy(self) -> float:
-        total = labels = 0.0
-        for index in range(len(self.order)):
-            row = self.order[index]
-            if self._weight(row, 1):
-                total += self.share(row, 0.0, 1.0)
-                labels += 1
-        return total / labels if labels else _NAN
+        return self.mean([self.f_score(row, 1.0) for row in range(len(self._weights))], False)
 
     def _mismatch(self, one: int, other: int) -> float:
-        """The chance that two independent draws differ, each of a label (1) or a prediction (2).
+        """The chance that two independent draws differ, each of a label or of a prediction.
 
         Summed pair by pair, since 1 minus the chance of a match loses its digits near 0.
         """
-        total = self._weight(0, 1)
+        total = self._weight(0, _MISSES)
         chance = ones = others = 0.0
-        for index in range(len(self.order) if total else 0):
-            first = self._weight(self.order[index], one) / total
-            second = self._weight(self.order[index], other) / total
+        for index in range(len(self._order) if total else 0):
+            first = self._weight(self._order[index], one) / total
+            second = self._weight(self._order[index], other) / total
             chance += first * others + second * ones
             ones += first
             others += second
         return chance
 
     def _error_rate(self) -> float:
-        wrong: float = self.sums[1]
-        return wrong / self._weight(0, 1)
+        return self._weights[0, _MISSES] / self._weight(0, _MISSES)
 
     def mcc(self) -> float:
-        spread: float = (self._mismatch(1, 1) * self._mismatch(2, 2)) ** 0.5
+        labels = self._mismatch(_MISSES, _MISSES)
+        spread: float = (labels * self._mismatch(_FALSE_ALARMS, _FALSE_ALARMS)) ** 0.5
         if not spread:
             return _NAN
-        return max(-1.0, min((self._mismatch(1, 2) - self._error_rate()) / spread, 1.0))
+        beyond_chance = self._mismatch(_MISSES, _FALSE_ALARMS) - self._error_rate()
+        return max(-1.0, min(beyond_chance / spread, 1.0))
 
     def cohen_kappa(self) -> float:
-        by_chance = self._mismatch(1, 2)
+        by_chance = self._mismatch(_MISSES, _FALSE_ALARMS)
         return 1 - self._error_rate() / by_chance if by_chance else _NAN
-
-
-class LossSum:
-    """The weighted sum of log losses, as a whole part and a fraction.
-
-    Each loss is rounded to a fixed step, so with whole weights no sum depends on its order.
-    """
-
-    def __init__(self) -> None:
-        self.whole = self.fraction = 0.0
-
-    def count(self, probability: float, weight: float) -> None:
-        """Add the loss of a true class's probability. A negative weight takes it out again."""
-        loss = -math.log(max(_EPSILON, min(probability, 1 - _EPSILON)))
-        steps = int(loss * _STEPS + 0.5)
-        loss = abs(weight) * (steps * _STEP)
-        whole = math.floor(loss)
-        sign = 1.0 if weight > 0 else -1.0
-        self.add(sign * whole, sign * (loss - whole))
-
-    def add(self, whole: float, fraction: float) -> None:
-        self.fraction += fraction
-        carry = (self.fraction >= 1) - (self.fraction < 0)
-        self.fraction -= carry
-        self.whole += whole + carry
-        if self.whole < 0:  # Fractional weights may leave a little less than nothing.
-            self.whole = self.fraction = 0.0

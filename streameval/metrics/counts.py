@@ -3,13 +3,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import numpy as np
 
 from streameval.metrics.scores import Floats
 
 Count = TypeVar("Count", float, Floats)
+
+TN, FP, FN, TP = range(4)  # The order of the cells: twice the label, plus the prediction.
 
 _ARRAY = np.ndarray
 
@@ -20,14 +22,35 @@ def ratio(part: Count, whole: Count) -> Count:
     return part / whole
 
 
+def plain(weight: float) -> float:
+    """A whole weight as an int."""
+    return int(weight) if weight % 1 == 0 and weight < 2**53 else weight
+
+
+def f_score(tp: Count, fp: Count, fn: Count, recall_share: float) -> Count:
+    """The harmonic mean of precision and recall, with that share of its weight on recall.
+
+    A share of 0 gives precision, 1 gives recall and 0.5 gives F1.
+    """
+    return ratio(tp, tp + (recall_share * fn + (1 - recall_share) * fp))
+
+
+def recall_share_of(beta: float) -> float:
+    if not 0 <= beta < 1e100:
+        raise ValueError(f"beta is {beta!r}: expected a finite number, 0 or more")
+    square = float(beta) * float(beta)
+    return square / (1 + square)
+
+
 class CountMetrics(Generic[Count]):
     """The formulas, for anything with four counts or four arrays of counts. 0/0 is NaN."""
 
     __slots__ = ()
 
-    def _cells(self) -> tuple[Count, Count, Count, Count]:
-        """TN, FP, FN and TP."""
-        raise NotImplementedError
+    if TYPE_CHECKING:
+
+        def _cells(self) -> tuple[Count, Count, Count, Count]:
+            """TN, FP, FN and TP."""
 
     def accuracy(self) -> Count:
         """The share of samples that are predicted rightly."""
@@ -36,13 +59,13 @@ class CountMetrics(Generic[Count]):
 
     def precision(self) -> Count:
         """The share of predicted positives that are positive."""
-        _, fp, _, tp = self._cells()
-        return ratio(tp, tp + fp)
+        _, fp, fn, tp = self._cells()
+        return f_score(tp, fp, fn, 0.0)
 
     def recall(self) -> Count:
         """The share of positives that are predicted positive: the true positive rate."""
-        _, _, fn, tp = self._cells()
-        return ratio(tp, tp + fn)
+        _, fp, fn, tp = self._cells()
+        return f_score(tp, fp, fn, 1.0)
 
     def specificity(self) -> Count:
         """The share of negatives that are predicted negative."""
@@ -57,15 +80,12 @@ class CountMetrics(Generic[Count]):
     def f1(self) -> Count:
         """The harmonic mean of precision and recall."""
         _, fp, fn, tp = self._cells()
-        return ratio(tp, tp + (fp + fn) * 0.5)
+        return f_score(tp, fp, fn, 0.5)
 
     def fbeta(self, beta: float) -> Count:
         """Like `f1`, with recall `beta` times as important as precision."""
-        if not 0 <= beta < 1e100:
-            raise ValueError(f"beta is {beta!r}: expected a finite number, 0 or more")
         _, fp, fn, tp = self._cells()
-        square = float(beta) * float(beta)
-        return ratio((1 + square) * tp, (1 + square) * tp + fp + square * fn)
+        return f_score(tp, fp, fn, recall_share_of(beta))
 
     def balanced_accuracy(self) -> Count:
         """The mean of recall and specificity."""
@@ -106,8 +126,7 @@ class Confusion(CountMetrics[float]):
     @classmethod
     def of(cls, tn: float, fp: float, fn: float, tp: float, threshold: float) -> Self:
         """The same, with whole counts as ints."""
-        tn, fp, fn, tp = (int(x) if x % 1 == 0 and x < 2**53 else x for x in (tn, fp, fn, tp))
-        return cls(tn, fp, fn, tp, threshold)
+        return cls(plain(tn), plain(fp), plain(fn), plain(tp), threshold)
 
     def _cells(self) -> tuple[float, float, float, float]:
         return self.tn, self.fp, self.fn, self.tp

@@ -8,19 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streameval.metrics.counts import ratio
+from streameval.metrics import ranking
+from streameval.metrics.counts import FN, FP, TN, TP, ratio
 from streameval.metrics.scores import Floats, ScoreTable, mean, shares
-
-# The cells, of TN, FP, FN and TP, that count for each rate and against it.
-_RATES = {
-    "accuracy": ((0, 3), (1, 2)),
-    "precision": ((3,), (1,)),
-    "recall": ((3,), (2,)),
-    "specificity": ((0,), (1,)),
-    "fpr": ((1,), (0,)),
-    "f1": ((3,), (1, 2)),
-}
-METRICS = ("roc_auc", *_RATES)
 
 
 def _z(level: float) -> float:
@@ -72,7 +62,7 @@ class AucEstimate(Estimate):
     """An AUC with DeLong's variance. `samples` is the effective size of the smaller class."""
 
     variance: float
-    wobble: float  # The squared relative error of the variance itself.
+    variance_error: float  # The squared relative error of the variance itself.
 
     def standard_error(self) -> float:
         return math.sqrt(self.variance)
@@ -88,18 +78,23 @@ class AucEstimate(Estimate):
         if not (skew and reach and 0 < self.value < 1):
             return self._around(self.value, reach)
         odds = self.value / (1 - self.value)
-        widened = reach * (1 + (z * z + 1) * self.wobble / 8)
+        widened = reach * (1 + (z * z + 1) * self.variance_error / 8)
         factor = math.exp(min(widened / (self.value * (1 - self.value)), 100))
         low, high = odds / (odds + factor), odds / (odds + 1 / factor)
         middle = self.value + skew * ((low + high) / 2 - self.value)
         return self._around(middle, reach + skew * ((high - low) / 2 - reach))
 
 
-def rate(metric: str, weights: Sequence[float], squares: Sequence[float]) -> Estimate:
-    if metric not in _RATES:
-        raise ValueError(f"there is no interval for {metric!r}: expected {', '.join(METRICS)}")
-    hits, misses = (sum(weights[cell] for cell in cells) for cells in _RATES[metric])
-    hit_squares, miss_squares = (sum(squares[cell] for cell in cells) for cells in _RATES[metric])
+def rate(
+    weights: Sequence[float],
+    squares: Sequence[float],
+    *,
+    counted: tuple[int, ...],
+    against: tuple[int, ...],
+) -> Estimate:
+    """The share that some confusion cells have of those and some others."""
+    hits, misses = (sum(weights[cell] for cell in cells) for cells in (counted, against))
+    hit_squares, miss_squares = (sum(squares[at] for at in cells) for cells in (counted, against))
     total = hits + misses
     share = ratio(hits, total)
     # The number of unweighted samples that gives the same variance.
@@ -107,14 +102,20 @@ def rate(metric: str, weights: Sequence[float], squares: Sequence[float]) -> Est
         typical_weight = (1 - share) * hit_squares / hits + share * miss_squares / misses
     else:
         typical_weight = ratio(hit_squares + miss_squares, total)
-    return (F1Estimate if metric == "f1" else Estimate)(share, ratio(total, typical_weight))
+    return Estimate(share, ratio(total, typical_weight))
 
 
-def delong(auc: float, table: ScoreTable, squares: Sequence[float]) -> Estimate:
+def f1(weights: Sequence[float], squares: Sequence[float]) -> Estimate:
+    jaccard = rate(weights, squares, counted=(TP,), against=(FP, FN))
+    return F1Estimate(jaccard.value, jaccard.samples)
+
+
+def delong(table: ScoreTable, squares: Sequence[float]) -> Estimate:
     """DeLong, DeLong and Clarke-Pearson (1988), from each class's placements among the other."""
+    auc = ranking.roc_auc(table)
     negative, positive = float(table.negatives.sum()), float(table.positives.sum())
-    negatives = ratio(negative * negative, squares[0] + squares[1])
-    positives = ratio(positive * positive, squares[2] + squares[3])
+    negatives = ratio(negative * negative, squares[TN] + squares[FP])
+    positives = ratio(positive * positive, squares[FN] + squares[TP])
     if not (negatives > 1 + 1e-9 and positives > 1 + 1e-9):
         return AucEstimate(auc, math.nan, math.nan, math.nan)
     beaten = _outranked(shares(table.negatives, negative))

@@ -1,44 +1,43 @@
 """Metrics that read scores as probabilities."""
 
 import operator
-import sys
 
 import numpy as np
 
 from streameval.metrics.counts import ratio
-from streameval.metrics.scores import Floats, ScoreTable, mean
-from streameval.metrics.sums import sum_between
+from streameval.metrics.scores import Floats, ScoreTable, mean, view
+from streameval.metrics.sums import sum_between, total_loss
 
 MAX_CALIBRATION_BINS = 1_000_000
 
 
-def _mean_loss(table: ScoreTable, if_negative: Floats, if_positive: Floats) -> float:
-    loss = (if_negative * table.negatives).sum() + (if_positive * table.positives).sum()
-    return ratio(float(loss), float(table.negatives.sum() + table.positives.sum()))
+def _weight(table: ScoreTable) -> float:
+    return float(table.negatives.sum() + table.positives.sum())
 
 
 def log_loss(table: ScoreTable) -> float:
-    p = table.scores.clip(sys.float_info.epsilon, 1 - sys.float_info.epsilon)
-    return _mean_loss(table, -np.log(1 - p), -np.log(p))
+    columns = table.scores, table.negatives, table.positives
+    return ratio(total_loss(*map(view, columns)), _weight(table))
 
 
 def brier_score(table: ScoreTable) -> float:
     p = table.scores.clip(0, 1)
-    return _mean_loss(table, p**2, (1 - p) ** 2)
+    loss = (p**2 * table.negatives).sum() + ((1 - p) ** 2 * table.positives).sum()
+    return ratio(float(loss), _weight(table))
 
 
 def calibration(table: ScoreTable, n_bins: int) -> tuple[Floats, Floats, Floats]:
     """The share of positives, mean probability and weight of each even bin that has samples."""
     if not 1 <= operator.index(n_bins) <= MAX_CALIBRATION_BINS:
         raise ValueError(f"n_bins is {n_bins!r}: expected 1 to {MAX_CALIBRATION_BINS:,}")
-    edges, sums = np.arange(1, n_bins) * (1 / n_bins), np.zeros((3, n_bins))
-    scores, lows = table.scores.data, table.thresholds.data
+    edges, sums = np.arange(1.0, n_bins) * (1 / n_bins), np.zeros((3, n_bins))
     weights = table.negatives + table.positives
-    sum_between(edges.data, scores, lows, weights.data, table.positives.data, sums.data)
+    columns = edges, table.scores, table.thresholds, weights, table.positives, sums
+    sum_between(*map(view, columns))
     totals, positive, predicted = sums.compress(sums[0] > 0, axis=1)
     return positive / totals, predicted / totals, totals
 
 
-def ece(table: ScoreTable, n_bins: int) -> float:
+def ece(table: ScoreTable, n_bins: int = 10) -> float:
     observed, predicted, weights = calibration(table, n_bins)
     return mean(np.abs(observed - predicted), weights)

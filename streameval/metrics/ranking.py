@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streameval.metrics.scores import Floats, ScoreTable, rescaled, shares
+from streameval.metrics.scores import Floats, ScoreTable, rescaled, shares, view
 from streameval.metrics.sums import mean_precision, share_won
 
 
@@ -14,7 +14,7 @@ def roc_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
 
 
 def roc_auc(table: ScoreTable) -> float:
-    return share_won(rescaled(table.negatives).data, rescaled(table.positives).data)
+    return share_won(view(rescaled(table.negatives)), view(rescaled(table.positives)))
 
 
 def partial_auc(table: ScoreTable, max_fpr: float) -> float:
@@ -26,7 +26,8 @@ def partial_auc(table: ScoreTable, max_fpr: float) -> float:
         return math.nan
     stop = fpr.searchsorted(max_fpr)
     last = np.interp(max_fpr, fpr[stop - 1 : stop + 1], tpr[stop - 1 : stop + 1])
-    area = np.trapezoid(np.append(tpr[:stop], last), np.append(fpr[:stop], max_fpr))
+    heights, edges = np.append(tpr[:stop], last), np.append(fpr[:stop], max_fpr)
+    area = (np.diff(edges) * (heights[1:] + heights[:-1]) / 2).sum()
     by_chance = max_fpr**2 / 2
     return float(1 + (area - by_chance) / (max_fpr - by_chance)) / 2
 
@@ -39,7 +40,7 @@ def precision_recall_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
 
 def average_precision(table: ScoreTable) -> float:
     fp, tp, _ = table.flagged()
-    return mean_precision(fp.data, tp.data, len(tp))
+    return mean_precision(view(fp), view(tp), len(tp))
 
 
 def ks(table: ScoreTable) -> float:

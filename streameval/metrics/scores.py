@@ -1,5 +1,7 @@
 """The table that every curve and score metric is computed from."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Sides = NDArray[np.uint8]  # 1 for a positive sample, and 0 for a negative one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,11 @@ class ScoreTable:
 
 
 EMPTY = ScoreTable(*np.empty((4, 0)))
+
+
+def view(array: Floats) -> memoryview[float]:
+    """An array for a loop. Uncompiled, that must get Python's numbers from it, not NumPy's."""
+    return memoryview(array)
 
 
 def rescaled(weights: Floats) -> Floats:

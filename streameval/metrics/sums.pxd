@@ -1,6 +1,7 @@
 cimport cython
+from libc cimport math
 
-cdef double _NAN
+cdef double _NAN, _EPSILON
 
 @cython.locals(won=double, below=double, total=double, row=Py_ssize_t)
 cpdef double share_won(const double[:] negatives, const double[:] positives) noexcept
@@ -16,3 +17,8 @@ cpdef void sum_between(
     const double[:] edges, const double[:] scores, const double[:] lows,
     const double[:] weights, const double[:] positives, double[:, ::1] sums,
 ) noexcept
+
+cpdef double loss_of(double probability) noexcept
+
+@cython.locals(total=double, row=Py_ssize_t)
+cpdef double total_loss(const double[:] scores, const double[:] negatives, const double[:] positives) noexcept

@@ -1,14 +1,18 @@
-"""Sums over a score table: the areas under its curves, and its calibration bins.
+"""Sums over a score table: the areas under its curves, its log loss and its calibration bins.
 
 These are loops rather than array expressions: compiled, one pass costs less than a NumPy `cumsum`.
 """
 
-from typing import Any
+from __future__ import annotations
+
+import math
+import sys
 
 _NAN = float("nan")
+_EPSILON = sys.float_info.epsilon
 
 
-def share_won(negatives: Any, positives: Any) -> float:
+def share_won(negatives: memoryview[float], positives: memoryview[float]) -> float:
     """The share of pairs whose positive is in a later row, with those in one row counting half."""
     won = below = total = 0.0
     for row in range(len(negatives)):
@@ -18,17 +22,36 @@ def share_won(negatives: Any, positives: Any) -> float:
     return min(won / (below * total), 1.0) if below and total else _NAN
 
 
-def mean_precision(fp: Any, tp: Any, points: int) -> float:
+def mean_precision(fp: memoryview[float], tp: memoryview[float], points: int) -> float:
     """From the first `points` weights flagged as the threshold falls, which start at 0."""
     total = 0.0
     for at in range(1, points):
         total += (tp[at] - tp[at - 1]) * (tp[at] / (tp[at] + fp[at]))
-    positives: float = tp[points - 1]
+    positives = tp[points - 1]
     return min(total / positives, 1.0) if positives else _NAN
 
 
+def loss_of(probability: float) -> float:
+    """The log loss of a sample whose true class was given that probability."""
+    return -math.log(max(_EPSILON, min(probability, 1 - _EPSILON)))
+
+
+def total_loss(
+    scores: memoryview[float], negatives: memoryview[float], positives: memoryview[float]
+) -> float:
+    total = 0.0
+    for row in range(len(scores)):
+        total += negatives[row] * loss_of(1 - scores[row]) + positives[row] * loss_of(scores[row])
+    return total
+
+
 def sum_between(
-    edges: Any, scores: Any, lows: Any, weights: Any, positives: Any, sums: Any
+    edges: memoryview[float],
+    scores: memoryview[float],
+    lows: memoryview[float],
+    weights: memoryview[float],
+    positives: memoryview[float],
+    sums: memoryview[float],
 ) -> None:
     """Add each row's weight, positives and weighted score to the `sums` between two `edges`.
 

@@ -6,18 +6,11 @@ import numpy as np
 
 from streameval.metrics.counts import Confusion, Confusions
 from streameval.metrics.scores import Floats, ScoreTable
+from streameval.metrics.table import METRICS
 
-GOALS = (
-    "accuracy",
-    "balanced_accuracy",
-    "cohen_kappa",
-    "cost",
-    "f1",
-    "mcc",
-    "precision",
-    "recall",
-    "specificity",
-    "youden",
+GOALS = sorted(
+    [metric.name for metric in METRICS.values() if metric.source == "counts" and metric.is_gain]
+    + ["cost", "youden"]
 )
 
 
@@ -68,7 +61,9 @@ def _merit(counts: Confusions, metric: str, fp_cost: float | None, fn_cost: floa
         if fp_cost is not None or fn_cost is not None:
             raise ValueError(f"fp_cost and fn_cost go with 'cost', not with {metric!r}")
         # Youden's J is twice the balanced accuracy, less 1.
-        merit: Floats = getattr(counts, "balanced_accuracy" if metric == "youden" else metric)()
+        merit: Floats = METRICS["balanced_accuracy" if metric == "youden" else metric].function(
+            counts
+        )
         return merit
     if fp_cost is None or fn_cost is None or not (0 <= fp_cost < math.inf > fn_cost >= 0):
         raise ValueError(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from streameval.accumulators.times import parse_duration, parse_time
+from streameval.inputs.times import parse_duration, parse_time
 from streameval.monitor import evidence, obstacles
 from streameval.monitor.evidence import CLEAR, Verdict, Verdicts
 from streameval.monitor.figures import stamp

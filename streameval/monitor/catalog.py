@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from streameval.accumulators.times import EARLIEST
+from streameval.inputs.times import EARLIEST
 from streameval.monitor.layout import FAR
 from streameval.monitor.limits import MAX_MODELS, MAX_SLICES, OTHER
 from streameval.monitor.settings import Settings

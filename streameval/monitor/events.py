@@ -9,10 +9,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from streameval.accumulators.binary.labels import BinaryLabels
-from streameval.accumulators.columns import RowError, as_column, check_row
-from streameval.accumulators.times import Time, format_time, parse_times
-from streameval.accumulators.values import as_label, as_weight
+from streameval.inputs.columns import RowError, as_column, check_row
+from streameval.inputs.labels import BinaryLabels
+from streameval.inputs.times import Time, format_time, parse_times
+from streameval.inputs.values import as_label, as_weight
 from streameval.monitor.limits import (
     MAX_AHEAD,
     MAX_ID_LENGTH,

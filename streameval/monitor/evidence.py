@@ -10,8 +10,8 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import format_duration, parse_duration
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.times import format_duration, parse_duration
 from streameval.metrics import drift
 from streameval.metrics.intervals import Estimate
 from streameval.monitor import catalog
@@ -143,7 +143,7 @@ def _judge_drift(rule: Drift, windows: Windows, split: Split, alpha: float) -> V
 def _drift(
     rule: Drift, reference: BinaryEvaluator, current: BinaryEvaluator, alpha: float
 ) -> tuple[float, float, str]:
-    sizes = _effective_size(reference), _effective_size(current)
+    sizes = reference.effective_n(), current.effective_n()
     pair = drift.aligned(reference.score_table(), current.score_table())
     psi, ks = drift.psi(*pair), drift.ks(*pair)
     moved = min(ks / drift.ks_critical(*sizes, alpha / 2), psi / max(rule.psi, 1e-12))
@@ -161,13 +161,6 @@ def _drift(
         moved = max(moved, (upper.value - lower.value) / max(margin, least, 1e-12))
         text += f"; {now:.2%} are flagged, against the reference's {was:.2%}"
     return moved, psi, text
-
-
-def _effective_size(ev: BinaryEvaluator) -> float:
-    """Kish's (Σw)² / Σw²."""
-    counts = ev._counts()
-    squares = sum(counts["squares"])
-    return float(sum(counts["weights"]) ** 2 / squares if squares else ev.n)
 
 
 def judge_silence(rule: Silence, view: View, split: Split, alpha: float) -> Verdicts:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.binary.summary import or_none
-from streameval.accumulators.times import EARLIEST, LATEST, format_time
-from streameval.metrics import drift, intervals, probability
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.printing import or_none
+from streameval.inputs.times import EARLIEST, LATEST, format_time
+from streameval.metrics import drift, probability, table
 from streameval.metrics.counts import ratio
 from streameval.monitor import strays
 from streameval.monitor.nodes import Tally
@@ -13,7 +13,7 @@ from streameval.monitor.sql import scalar
 from streameval.monitor.view import ModelView, Part, Span, Split, Where
 
 _OF_PROBABILITIES = {"log_loss": probability.log_loss, "brier_score": probability.brier_score}
-METRICS = (*intervals.METRICS, "average_precision", *_OF_PROBABILITIES)
+METRICS = tuple(name for name, metric in table.METRICS.items() if metric.is_monitored)
 
 
 def stamp(seconds: float) -> str:
@@ -87,7 +87,7 @@ def _metrics_of(ev: BinaryEvaluator) -> dict[str, Any]:
     row: dict[str, Any] = {"n": ev.n, "positives": ev.positives}
     for name in METRICS:
         row[name] = or_none(getattr(ev, name)())
-        if name in intervals.METRICS:
+        if name in table.WITH_INTERVALS:
             row[f"{name}_low"], row[f"{name}_high"] = map(or_none, ev.interval(name))
     return row
 

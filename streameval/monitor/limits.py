@@ -7,7 +7,7 @@ from uuid import UUID
 
 import numpy as np
 
-from streameval.accumulators.times import Time, parse_time
+from streameval.inputs.times import Time, parse_time
 
 MAX_ID_LENGTH = 256
 MAX_NAME_LENGTH = 128  # a model's name, a tag's name or a tag's value

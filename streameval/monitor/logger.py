@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from streameval.accumulators.times import Time
+from streameval.inputs.times import Time
 from streameval.monitor.buffer import Buffer
 from streameval.monitor.events import Checker, count_rows
 from streameval.monitor.problems import TROUBLES

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Duration, Time, parse_duration, parse_time
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.times import Duration, Time, parse_duration, parse_time
 from streameval.monitor import alerts as alerting
 from streameval.monitor import catalog, figures, problems
 from streameval.monitor import status as accounting

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.accumulators.base import from_bytes
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.monitor.layout import (
     RECORD,
     ROLLUP,
@@ -21,6 +20,7 @@ from streameval.monitor.layout import (
 )
 from streameval.monitor.settings import Settings
 from streameval.monitor.sql import AMONG, Connection, select
+from streameval.storage.states import from_bytes
 
 _ROWS_AT_ONCE = 50_000
 

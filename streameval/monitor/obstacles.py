@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import EARLIEST, format_duration, parse_time
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.times import EARLIEST, format_duration, parse_time
 from streameval.monitor import strays
 from streameval.monitor.figures import stamp
 from streameval.monitor.layout import AWAITS_FEED

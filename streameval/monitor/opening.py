@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from time import time
 from typing import Any
 
-from streameval.accumulators.times import Duration
+from streameval.inputs.times import Duration
 from streameval.monitor import catalog, schema
 from streameval.monitor.database import Database
 from streameval.monitor.limits import MAX_MODELS, check_name

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Self
 
-from streameval.accumulators.times import EARLIEST
+from streameval.inputs.times import EARLIEST
 from streameval.monitor import catalog, strays
 from streameval.monitor.figures import stamp
 from streameval.monitor.layout import AWAITS_BACKFILL

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from streameval.accumulators.base import load
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Time
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.times import Time
 from streameval.monitor.limits import check_name, check_time
+from streameval.storage.states import load
 
 _EXPECTED = (
     "expected a BinaryEvaluator, the path of a saved one, or a period such as "

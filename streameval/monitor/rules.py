@@ -8,8 +8,8 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
-from streameval.accumulators.base import Accumulator
-from streameval.accumulators.times import Duration, format_duration, parse_duration
+from streameval.evaluators.state import State
+from streameval.inputs.times import Duration, format_duration, parse_duration
 from streameval.monitor.limits import check_name
 from streameval.monitor.reference import Period, Reference, check_reference
 
@@ -37,7 +37,7 @@ class Rule:
     def identity(self) -> int:
         """A checksum of the arguments, so that a rule never takes over another's stored alert."""
         values = (getattr(self, field.name) for field in fields(self))
-        plain = [value.to_bytes() if isinstance(value, Accumulator) else value for value in values]
+        plain = [value.to_bytes() if isinstance(value, State) else value for value in values]
         return zlib.crc32(repr(plain).encode())
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from streameval.accumulators.times import Duration, format_duration, parse_duration
+from streameval.inputs.times import Duration, format_duration, parse_duration
 from streameval.monitor.layout import FAR
 from streameval.monitor.limits import MAX_SLICE_TAGS, check_name
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from streameval.accumulators.binary.summary import or_none
-from streameval.accumulators.times import EARLIEST
+from streameval.evaluators.printing import or_none
+from streameval.inputs.times import EARLIEST
 from streameval.metrics.counts import ratio
 from streameval.monitor import catalog
 from streameval.monitor.figures import stamp

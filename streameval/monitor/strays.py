@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streameval.accumulators.base import from_bytes
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.metrics.scores import ScoreTable
 from streameval.monitor.layout import Records
+from streameval.storage.states import from_bytes
 
 THRESHOLD = 0.5
 MAX_SHARE = 0.01  # of a model's scores; from here on they are not probabilities

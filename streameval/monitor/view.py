@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.times import Time
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.inputs.times import Time
 from streameval.monitor import catalog, holding, strays
 from streameval.monitor.layout import FAR, OLD, OPEN, RELEASED, Series
 from streameval.monitor.limits import check_name, check_tag, check_time

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.classes.layout import name_of
-from streameval.accumulators.printing import count
+from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.printing import count, name_of
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import axes, explain, literal
-from streameval.report.states import label_names, overall
+from streameval.report.states import overall
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,9 +23,9 @@ MAX_SQUARES = 125  # and then a cell is too small to see.
 
 def labelled_matrix(ev: Any) -> tuple[list[Any], Floats]:
     """The classes and their matrix, with a row for each true one. NaN if it is undefined."""
-    if isinstance(ev, BinaryEvaluator):
+    if isinstance(ev, BinaryReads):
         cells = ev.confusion()
-        return list(label_names(ev)), np.array([[cells.tp, cells.fn], [cells.fp, cells.tn]], float)
+        return list(ev.label_names()), np.array([[cells.tp, cells.fn], [cells.fp, cells.tn]], float)
     return ev.classes, np.asarray(ev.matrix(), float)
 
 
@@ -50,7 +49,7 @@ def plot_confusion(state: Any, ax: Axes | None = None) -> Axes:
     among the cells that it covers, and the most frequent mistakes are ringed and listed.
     """
     ev = overall(state)
-    binary = isinstance(ev, BinaryEvaluator)
+    binary = isinstance(ev, BinaryReads)
     classes = 2 if binary else len(ev.classes)
     ax = axes(ax, (5, 4.6) if classes <= 6 else (7.5, 7))
     ax.set(title="Confusion matrix", xlabel="Predicted", ylabel="True", xticks=[], yticks=[])
@@ -99,11 +98,8 @@ def _brief(value: float) -> str:
 def _draw_shades(ax: Axes, ev: Any) -> None:
     from matplotlib.colors import LogNorm
 
-    with ev._guard:  # The cells that have samples: the whole matrix may take gigabytes.
-        listing = ev._listing()
-        rows, columns, mass = ev._entries(listing.values())
-    shares = mass[:, 1] / np.bincount(rows, mass[:, 1])[rows]
-    classes = list(listing)
+    classes, rows, columns, weights = ev.cells()  # The whole matrix may take gigabytes.
+    shares = weights / np.bincount(rows, weights)[rows]
     merged = math.ceil(len(classes) / MAX_SQUARES)
     squares = np.zeros((math.ceil(len(classes) / merged),) * 2)
     np.maximum.at(squares, (rows // merged, columns // merged), shares)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.classes.layout import name_of
+from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.printing import name_of
 from streameval.metrics import probability
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal
 from streameval.report.states import lines
@@ -29,7 +29,7 @@ class _Plot:
         self._label, self._metric = None if label is None else name_of(label), metric
         self._alone = len(self.lines) == 1 and not self.ax.lines and label is None
 
-    def each(self, title: str) -> Iterator[tuple[BinaryEvaluator, str]]:
+    def each(self, title: str) -> Iterator[tuple[BinaryReads, str]]:
         """Each evaluator to draw, and its entry in the legend."""
         for name, ev in self.lines:
             value = getattr(ev, self._metric)()
@@ -46,7 +46,7 @@ class _Plot:
         if not self.lines:
             explain(self.ax, "there are no samples")
 
-    def mark(self, ev: BinaryEvaluator, x: float, y: float) -> None:
+    def mark(self, ev: BinaryReads, x: float, y: float) -> None:
         """Put a dot where the evaluator's threshold is on the line drawn last."""
         if len(self.lines) == 1 and not math.isnan(x + y):
             threshold = ev.confusion().threshold
@@ -116,7 +116,7 @@ def plot_calibration(
     )
 
 
-def _calibration(ev: BinaryEvaluator, n_bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _calibration(ev: BinaryReads, n_bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     table = ev.score_table()
     weight = (table.negatives + table.positives).cumsum()
     high = min(table.scores[weight.searchsorted(0.999 * weight[-1])], 1)

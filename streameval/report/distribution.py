@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.reads import BinaryReads
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal
-from streameval.report.states import label_names, lines, overall
+from streameval.report.states import lines, overall
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,13 +29,13 @@ def plot_scores(state: Any, ax: Axes | None = None) -> Axes:
     from matplotlib.colors import to_rgba
 
     ev = overall(state)
-    binary = isinstance(ev, BinaryEvaluator)
+    binary = isinstance(ev, BinaryReads)
     parts, note = lines(ev)
     ax = axes(ax)
     tables = [(name, part.score_table()) for name, part in parts]
     classes = [(name, table.scores, table.positives) for name, table in tables]
     if binary:
-        positive, negative = label_names(ev)
+        positive, negative = ev.label_names()
         [(_, table)] = tables
         classes = [(negative, table.scores, table.negatives), (positive, *classes[0][1:])]
     x = "Score" if binary else "Score of the true class"

@@ -11,13 +11,13 @@ import jinja2
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from streameval.accumulators import printing
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.classes.layout import name_of
-from streameval.accumulators.classes.multiclass import MulticlassEvaluator
-from streameval.accumulators.groups.grouped import Grouped
+from streameval.evaluators import printing
+from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.classes.multiclass import MulticlassEvaluator
+from streameval.evaluators.printing import name_of
 from streameval.report import confusion, curves, distribution, tables
 from streameval.report.states import current, overall
+from streameval.wrappers.grouped import Grouped
 
 _STYLE = {
     "svg.fonttype": "none",  # The browser sets the text, so it has every alphabet.
@@ -38,8 +38,9 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
     shown = current(state).copy()  # The tables and plots then agree, whatever other threads do.
     ev = overall(shown)
     summary = ev.summary()
-    binary = isinstance(ev, BinaryEvaluator)
-    few = binary or len(ev.classes) <= confusion.MAX_COUNTED
+    binary = isinstance(ev, BinaryReads)
+    classes = summary.get("classes", [])
+    few = len(classes) <= confusion.MAX_COUNTED
     plots: dict[str, Callable[..., object]] = {}
     if summary.get("roc_auc") is not None:
         plots["ROC curve"] = curves.plot_roc
@@ -47,7 +48,7 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         plots["Precision-recall curve"] = curves.plot_precision_recall
     if summary.get("log_loss") is not None:
         plots["Calibration"] = curves.plot_calibration
-    if ev.n and isinstance(ev, BinaryEvaluator | MulticlassEvaluator):
+    if ev.n and isinstance(ev, BinaryReads | MulticlassEvaluator):
         plots["Scores by class"] = distribution.plot_scores
 
     environment = jinja2.Environment(
@@ -69,10 +70,11 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         notes=notes,
         summary=summary,
         binary=binary,
+        classes=classes,
         recent=hasattr(state, "current"),
         metrics=tables.metrics(ev, summary),
         undefined=printing.undefined_notes(summary["undefined"]),
-        matrix=tables.matrix(ev) if few and summary["accuracy"] is not None else None,
+        matrix=tables.matrix(ev) if few and summary.get("accuracy") is not None else None,
         matrix_picture=None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
         pictures={name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},
         segments=tables.segments(shown) if isinstance(shown, Grouped) else None,

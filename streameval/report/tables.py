@@ -3,12 +3,13 @@
 import math
 from typing import Any, NamedTuple
 
-from streameval.accumulators import printing
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.binary.summary import METRICS, or_none
-from streameval.accumulators.groups.grouped import Grouped
-from streameval.metrics import intervals
+from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.printing import or_none
+from streameval.metrics.table import METRICS, WITH_INTERVALS, title
 from streameval.report.confusion import labelled_matrix, row_shares
+from streameval.wrappers.grouped import Grouped
+
+_SEGMENT_COLUMNS = 5
 
 
 class Measure(NamedTuple):
@@ -21,12 +22,12 @@ class Measure(NamedTuple):
 
 
 def heading(metric: str) -> str:
-    title = printing.title(metric)
-    return title[0].upper() + title[1:]
+    text = title(metric)
+    return text[0].upper() + text[1:]
 
 
 def _measure(ev: Any, metric: str, value: float | None) -> Measure:
-    has_interval = intervals.METRICS if isinstance(ev, BinaryEvaluator) else ("accuracy",)
+    has_interval = WITH_INTERVALS if isinstance(ev, BinaryReads) else ("accuracy",)
     if value is None or metric not in has_interval:
         return Measure(metric, value)
     return Measure(metric, value, *map(or_none, ev.interval(metric)))
@@ -34,7 +35,7 @@ def _measure(ev: Any, metric: str, value: float | None) -> Measure:
 
 def metrics(ev: Any, summary: dict[str, Any]) -> dict[str, Measure]:
     """Every metric of the summary, those of the scores' order first."""
-    names = dict.fromkeys(["roc_auc", "average_precision", *METRICS])
+    names = dict.fromkeys(["roc_auc", "average_precision", *METRICS, *getattr(ev, "headline", ())])
     found = {name: _measure(ev, name, summary[name]) for name in names if name in summary}
     for k, value in summary.get("top_k_accuracy", {}).items():
         if int(k) < len(summary["classes"]):
@@ -52,7 +53,7 @@ def matrix(ev: Any) -> list[tuple[Any, list[tuple[float, float]]]]:
 def segments(grouped: Grouped[Any]) -> dict[str, Any]:
     """A row for each segment. Its first metric is also drawn, on a scale from `floor` to 1."""
     template = grouped.template()
-    names = ["roc_auc"] * hasattr(template, "roc_auc") + ["accuracy", "precision", "recall", "f1"]
+    names = sorted(template.headline, key=lambda name: name != "roc_auc")[:_SEGMENT_COLUMNS]
     rows, leads = [], []
     for key in grouped:
         ev = grouped[key]
@@ -63,6 +64,6 @@ def segments(grouped: Grouped[Any]) -> dict[str, Any]:
     return {
         "names": names,
         "rows": rows,
-        "floor": math.floor(10 * min([*ends, 0.9])) / 10,
+        "floor": math.floor(10 * min([*ends, 0.9])) / 10 if names[0] in METRICS else None,
         "has_intervals": any(lead.low is not None for lead in leads),
     }

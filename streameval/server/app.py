@@ -11,8 +11,8 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CollectorRegistry, exposition
 from starlette.requests import ClientDisconnect
 
-from streameval.accumulators.columns import RowError
-from streameval.accumulators.times import Duration
+from streameval.inputs.columns import RowError
+from streameval.inputs.times import Duration
 from streameval.integrations.prometheus import MonitorCollector
 from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference, check_reference

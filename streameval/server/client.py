@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from streameval.accumulators.times import Duration, parse_duration
+from streameval.inputs.times import Duration, parse_duration
 from streameval.monitor.buffer import STALL_SECONDS, Buffer
 from streameval.monitor.errors import retrying
 from streameval.monitor.events import Checker, Label, Prediction, count_rows

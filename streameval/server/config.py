@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from streameval.accumulators.times import Duration
+from streameval.inputs.times import Duration
 from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference, check_reference
 from streameval.server.protocol import DEFAULT_PORT, TOKEN_VARIABLE

@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, Query
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
-from streameval.accumulators.binary.summary import or_none
-from streameval.accumulators.times import format_duration, parse_duration, parse_time
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.printing import or_none
+from streameval.inputs.times import format_duration, parse_duration, parse_time
 from streameval.metrics.counts import Confusion
 from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference

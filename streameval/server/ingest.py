@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from anyio import CapacityLimiter, current_time, move_on_after, to_thread
 from fastapi import APIRouter, HTTPException, Query, Request
 
-from streameval.accumulators.columns import RowError
+from streameval.inputs.columns import RowError
 from streameval.monitor import Monitor
 from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES, STALLED_SECONDS
 from streameval.server.schema import LABEL, PREDICTION, Problem, Receipt, batch_of

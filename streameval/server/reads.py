@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from streameval.accumulators.times import parse_time
+from streameval.inputs.times import parse_time
 from streameval.monitor import Monitor
 from streameval.server.schema import AlertFilters, Filters, HistoryFilters
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from streameval.accumulators.times import parse_time
+from streameval.inputs.times import parse_time
 from streameval.monitor.limits import MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_TAGS
 from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
 

@@ -8,7 +8,7 @@ import pytest
 from command import COLUMNS, write_csv
 
 import streameval as se
-from streameval.accumulators import format
+from streameval.storage import envelope
 
 GOLDEN = Path(__file__).parents[1] / "golden" / "shards-v1.sev"
 
@@ -132,7 +132,7 @@ def test_damaged_files_are_named(cli, shard):
         (good[:-9], "truncated"),
         (good.replace(b'"skipped":1', b'"skipped":2'), "checksum"),
         (b"label,score\n0,0.1\n1,0.9\n", "not a streameval state"),
-        (format.pack({"kind": "BinaryEvaluator", "provenance": {"shards": [1]}}), "corrupted"),
+        (envelope.pack({"kind": "BinaryEvaluator", "provenance": {"shards": [1]}}), "corrupted"),
     ]:
         Path("bad").write_bytes(data)
         refusal = cli("merge", "good", "bad").refusal

@@ -112,7 +112,7 @@ def test_binary_formats_through_a_pipe(pack):
 # Runs the command, and kills it just before its nth call into the operating system while saving.
 KILLED = """
 import os, signal, sys
-from streameval.accumulators import format
+from streameval.storage import envelope
 from streameval.cli import main
 import streameval.cli.saved
 
@@ -124,12 +124,12 @@ def count(frame, event, function):
         if calls < 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
-def write_file(*arguments, write=format.write_file):
+def write_file(*arguments, write=envelope.write_file):
     sys.setprofile(count)
     write(*arguments)
     sys.setprofile(None)
 
-calls, format.write_file = int(sys.argv.pop(1)), write_file
+calls, envelope.write_file = int(sys.argv.pop(1)), write_file
 main()
 """
 

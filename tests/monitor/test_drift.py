@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.metrics import drift
 
 

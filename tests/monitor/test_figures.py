@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from streameval.accumulators.base import from_bytes
 from streameval.monitor import Monitor, nodes, upkeep
+from streameval.storage.states import from_bytes
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_700_006_400  # a midnight

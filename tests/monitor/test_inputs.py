@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from streameval.accumulators.columns import RowError
+from streameval.inputs.columns import RowError
 from streameval.monitor import EventsLost, Floor, Monitor, catalog
 from streameval.monitor.events import Checker
 

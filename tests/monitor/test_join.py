@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_score
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.monitor import Monitor, building, folding, index, upkeep
 
 HOUR, DAY = 3600, 86_400

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from streameval.accumulators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.monitor import (
     EventsLost,
     Monitor,

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from streameval.accumulators import times
+from streameval.inputs import times
 
 NOON = 1_772_366_400.0  # 2026-03-01T12:00:00Z
 ZONED = datetime(2026, 3, 1, 14, tzinfo=timezone(timedelta(hours=2)))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import precision_score, roc_auc_score
 
 import streameval as se
-from streameval.accumulators.times import format_time
+from streameval.inputs.times import format_time
 
 DAY = 86_400
 

@@ -1,1 +1,0 @@
-"""The sorted table of scores that every evaluator of scores keeps, in bounded memory."""

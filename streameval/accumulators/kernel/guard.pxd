@@ -1,3 +1,0 @@
-cdef class Guard:
-    cdef object lock
-    cdef int busy

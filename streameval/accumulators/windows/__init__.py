@@ -1,1 +1,0 @@
-"""Evaluators of the latest samples, by count or by time."""

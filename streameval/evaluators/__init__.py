@@ -1,0 +1,1 @@
+"""The `Evaluator` protocol, and the kinds of evaluator that follow it."""

@@ -1,0 +1,68 @@
+"""The metrics of two classes as plain data and in print, with the reason for each undefined one."""
+
+import math
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from streameval.evaluators import printing
+from streameval.evaluators.printing import Block, Layout, count, figure, or_none
+from streameval.metrics.table import METRICS, REASONS, TOO_LIGHT, Metric
+
+if TYPE_CHECKING:
+    from streameval.evaluators.binary.reads import BinaryReads
+
+
+def summarize(ev: "BinaryReads", *, are_probabilities: bool) -> dict[str, Any]:
+    bounds = ev.roc_auc_bounds()  # First, since it leaves the table that the rest are read from.
+    n, positives, counts = ev.n, ev.positives, ev.confusion()
+    values = {name: or_none(ev.measure(name)) for name in METRICS}
+    met = {
+        "samples": n,
+        "threshold": not math.isnan(counts.tp),
+        "probabilities": are_probabilities,
+        "positives": positives,
+        "negatives": n - positives,
+        "flagged": counts.tp + counts.fp,
+        "passed": counts.tn + counts.fn,
+    }
+
+    def reason(metric: Metric) -> str:
+        return next((REASONS[need] for need in metric.all_needs() if not met[need]), TOO_LIGHT)
+
+    return {
+        "n": n,
+        "positives": positives,
+        "threshold": or_none(counts.threshold),
+        "confusion": {name: or_none(value) for name, value in asdict(counts).items()},
+        **values,
+        "roc_auc_bounds": [or_none(bound) for bound in bounds],
+        "undefined": {name: reason(METRICS[name]) for name in METRICS if values[name] is None},
+    }
+
+
+def binary_layout(name: str, summary: dict[str, Any], matrix: Block | None = None) -> Layout:
+    """`matrix` stands in for the counts at the threshold."""
+    n, positives, cells = summary["n"], summary["positives"], summary["confusion"]
+    if not n:
+        return printing.empty_layout(name)
+    if cells["threshold"] is not None:
+        matrix = [
+            [f"threshold {cells['threshold']:g}", "predicted positive", "predicted negative"],
+            ["positive", count(cells["tp"]), count(cells["fn"])],
+            ["negative", count(cells["fp"]), count(cells["tn"])],
+        ]
+    by_counts, by_scores = (
+        [
+            [metric.title.ljust(19), figure(summary[metric.name]).rjust(7)]
+            for metric in METRICS.values()
+            if (metric.source == "counts") == is_counted and summary[metric.name] is not None
+        ]
+        for is_counted in (True, False)
+    )
+    notes = printing.undefined_notes(summary["undefined"])
+    low, high = summary["roc_auc_bounds"]
+    if low is not None and high - low > 1e-6:
+        notes.insert(0, f"Scores are binned: the exact ROC AUC is from {low:.6f} to {high:.6f}.")
+    heading = f"{name}: {printing.counted(n, 'sample', 'samples')}, {positives:,} positive"
+    blocks = [block for block in (matrix, by_counts, by_scores) if block]
+    return f"{heading} ({100 * positives / n:.3g}%)", blocks, notes

@@ -1,0 +1,69 @@
+"""The confusion matrix of predicted labels."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from streameval.evaluators.classes.confusion_base import ConfusionBase
+from streameval.evaluators.classes.reads import ClassReads
+from streameval.evaluators.classes.stored import Entries, pack_matrix, unpack_matrix
+from streameval.inputs.classes import LabelChecker
+from streameval.inputs.values import Label
+from streameval.metrics.counts import Confusion
+
+
+class ConfusionMatrix(ClassReads, ConfusionBase):
+    """Counts predicted labels against true ones, for classes that it learns as they come.
+
+    Labels are bools, ints or strs. ``cm[label]`` is one class against the rest.
+
+    >>> cm = ConfusionMatrix()
+    >>> cm.update_many(["cat", "dog", "fox", "dog"], ["cat", "cat", "dog", "dog"])
+    >>> cm.classes, cm.matrix().tolist()
+    (['cat', 'dog', 'fox'], [[1, 0, 0], [1, 1, 0], [0, 1, 0]])
+    >>> cm.accuracy(), cm.recall("macro"), cm["cat"].precision()
+    (0.5, 0.5, 0.5)
+    """
+
+    __slots__ = ()
+    _classes: LabelChecker
+    kind = "ConfusionMatrix"
+    headline = ("accuracy", "precision", "recall", "f1", "mcc")
+
+    def __getitem__(self, label: Any) -> Confusion:
+        return self.confusion(label)
+
+    def _take(self, classes: list[Label], entries: Entries) -> None:
+        places = self._classes.admit_all(self._classes.check_labels(classes))
+        rows, columns, mass = entries
+        self._cells.add_entries(places[rows], places[columns], mass)
+
+    def absorb(self, other: Self) -> None:
+        """Classes are matched by name."""
+        listing = other._listing()
+        self._take(list(listing), other._entries(listing.values()))
+
+    def renamed(self, names: Mapping[Label, Label]) -> Self:
+        """A copy in which classes have other `names`. Those that get one name are joined."""
+        twin: Self = self.empty()
+        with self.guard:
+            listing = self._listing()
+            twin._take([names.get(x, x) for x in listing], self._entries(listing.values()))
+        return twin
+
+    def copy(self) -> Self:
+        """An equal matrix that shares nothing with this one."""
+        return self.renamed({})
+
+    def pack(self) -> tuple[dict[str, Any], list[bytes]]:
+        listing = self._listing()
+        cells = pack_matrix(len(listing), self._entries(listing.values()))
+        return {"classes": list(listing)}, [cells]
+
+    @classmethod
+    def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
+        [cells] = parts
+        self = cls()
+        self._take(*unpack_matrix(header["classes"], cells))
+        if self.classes != header["classes"]:
+            raise ValueError("its classes do not fit its cells")
+        return self

@@ -1,0 +1,75 @@
+"""The steps of a confusion matrix that run for every sample."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streameval.evaluators.classes.cells import Cells
+from streameval.evaluators.protocol import CompiledEvaluator, Evaluator, no_such_sample
+from streameval.inputs.batch import Batch
+from streameval.inputs.classes import LabelChecker
+from streameval.inputs.scalars import usual_weight
+
+
+class ConfusionBase(CompiledEvaluator):
+    """It knows a class for just as long as a sample has it."""
+
+    def __init__(self) -> None:
+        super().__init__(LabelChecker())
+        self.clear()
+
+    def clear(self) -> None:
+        self._cells = Cells()
+        self.checker = self._classes = LabelChecker()
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample: its label, its predicted label, and its weight."""
+        self.guard.enter()
+        try:
+            true, predicted = self._classes.place_of(y_true), self._classes.place_of(y_pred)
+            weight = usual_weight(w)
+            if not (true and predicted and weight):
+                Evaluator.update(self, y_true, y_pred, w)
+                return
+            self.guard.begin(True)
+            try:
+                self._add(true, predicted, weight)
+            finally:
+                self.guard.end(True)
+        finally:
+            self.guard.exit()
+
+    def _add(self, true: int, predicted: int, weight: float) -> None:
+        self._cells.reserve(max(true, predicted), 1, weight != 1)
+        self._cells.add(true, predicted, weight)
+
+    def add_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        self._add(self._classes.admit(y_true), self._classes.admit(y_pred), w)
+
+    def add(self, batch: Batch) -> None:
+        rows = self._classes.admit_column(batch.y_true)
+        columns = self._classes.admit_column(batch.y_pred)
+        cells = min(len(batch), len(rows) * len(columns))
+        self._cells.reserve(self._classes.size() - 1, cells, batch.w is not None)
+        self._cells.add_many(rows, batch.y_true.codes, columns, batch.y_pred.codes, batch.w)
+        self._cells.trim()
+
+    def _find(self, y_true: Any, y_pred: Any, w: float) -> tuple[int, int]:
+        true, predicted = self._classes.place_of(y_true), self._classes.place_of(y_pred)
+        if not self._cells.holds(true, predicted, w):
+            raise no_such_sample(y_true, y_pred, w)
+        return true, predicted
+
+    def check_removal(self, y_true: Any, y_pred: Any, w: float) -> None:
+        self._find(y_true, y_pred, w)
+
+    def remove_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        true, predicted = self._find(y_true, y_pred, w)
+        self._cells.remove(true, predicted, w)
+        if not self._has_class(true):
+            self._classes.release(true)
+        if not self._has_class(predicted):
+            self._classes.release(predicted)
+
+    def _has_class(self, place: int) -> bool:
+        return self._cells.samples_with(place) > 0

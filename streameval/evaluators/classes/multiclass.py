@@ -1,0 +1,258 @@
+"""The multiclass evaluator: its settings, the reads of its scores, merging and storing."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self, overload
+
+import numpy as np
+
+from streameval.evaluators.binary.counts import BinaryCounts
+from streameval.evaluators.binary.stored import check_max_bins, pack_as_binary, unpack_as_binary
+from streameval.evaluators.classes.multiclass_base import FIRST, MulticlassBase
+from streameval.evaluators.classes.one_vs_rest import OneVsRest
+from streameval.evaluators.classes.reads import Average, ClassReads, refuse_average
+from streameval.evaluators.classes.stored import (
+    Entries,
+    pack_cells,
+    pack_matrix,
+    unpack_cells,
+    unpack_matrix,
+)
+from streameval.histogram.histogram import UNLIMITED
+from streameval.inputs.classes import ScoreChecker
+from streameval.inputs.labels import ClassLabels, check_count
+from streameval.inputs.values import Label, listed
+from streameval.metrics.counts import ratio
+from streameval.metrics.scores import Floats, Ints
+
+Bounds = tuple[float, float]
+
+
+class _Contents(NamedTuple):
+    """The samples of an evaluator, by class in the order of `classes`."""
+
+    classes: list[Label]
+    cells: Entries
+    ranks: tuple[Ints, Floats]
+    counts: list[BinaryCounts]  # First those of a class that nobody has named.
+    mentions: Ints
+    loss: tuple[float, float]
+
+
+class MulticlassEvaluator(ClassReads, MulticlassBase):
+    """Evaluates a model that gives each class a score. The top score is its prediction.
+
+    `y_pred` is ``{label: score}``, in which a missing class scores 0, or a row of scores in the
+    order of `classes`. With no `classes` they are learned as they come, and a row stands for
+    classes 0, 1, 2 and so on. `max_bins` is `BinaryEvaluator`'s, for each class.
+
+    >>> mc = MulticlassEvaluator()
+    >>> mc.update("cat", {"cat": 0.7, "dog": 0.3})
+    >>> mc.update("dog", {"cat": 0.6, "dog": 0.4})
+    >>> mc.update("fox", {"cat": 0.1, "dog": 0.5, "fox": 0.4})
+    >>> mc.roc_auc(None), mc.top_k_accuracy(2), mc["cat"].precision()
+    ({'cat': 1.0, 'dog': 0.5, 'fox': 1.0}, 1.0, 0.5)
+    """
+
+    __slots__ = ()
+    _classes: ScoreChecker
+    kind = "MulticlassEvaluator"
+    headline = ("accuracy", "precision", "recall", "f1", "roc_auc", "log_loss")
+
+    def __init__(
+        self, classes: Iterable[Any] | None = None, *, max_bins: int | None = 16_384
+    ) -> None:
+        super().__init__(None if classes is None else _declare(classes), check_max_bins(max_bins))
+
+    @property
+    def max_bins(self) -> int | None:
+        return self._max_bins
+
+    def settings(self) -> dict[str, Any]:
+        declared = self._classes.declared
+        return {"classes": None if declared is None else list(declared), "max_bins": self._max_bins}
+
+    def for_window(self, samples: int, *, exact: bool) -> Self:
+        twin: Self = self.empty()
+        if exact and samples > (self._max_bins or UNLIMITED):
+            twin._max_bins = None
+        twin._removable, twin._is_exact = samples, exact
+        twin.clear()
+        return twin
+
+    def __getitem__(self, label: Any) -> OneVsRest:
+        """A copy of one class against the rest, with curves, intervals and counts by top score."""
+        with self.guard:
+            place = self._place_of(label)
+            scores, cells = self._counted()[place], self._against_rest(place)
+            counts = BinaryCounts(math.nan, scores.histogram.copy())
+            samples, weights, squares = cells.tolist()
+            sums = {"samples": list(map(int, samples)), "weights": weights, "squares": squares}
+            counts.add_sums(scores.sums() | sums)
+            return OneVsRest(self._classes.label_at(place), counts)
+
+    def _averaged(self, read: Callable[[BinaryCounts], Any], average: str | None) -> Any:
+        with self.guard:
+            by_place = self._counted()
+            if average == "macro" or average == "weighted":
+                values = [read(one) if one.size(1) else math.nan for one in by_place]
+                return self._counts().mean(values, average == "weighted")
+            if average is None:
+                return {label: read(by_place[at]) for label, at in self._listing().items()}
+            if average != "micro":
+                raise refuse_average(average)
+            first, *rest = [by_place[at] for at in self._listing().values()] or by_place[:1]
+            pooled = first.copy()
+            for one in rest:
+                pooled.merge(one)
+            return read(pooled)
+
+    @overload
+    def roc_auc(self, average: Average = ...) -> float: ...
+    @overload
+    def roc_auc(self, average: None) -> dict[Label, float]: ...
+    def roc_auc(self, average: Average | None = "macro") -> Any:
+        """The AUC of each class against the rest.
+
+        "macro" is the mean over the classes that occur as a label, "weighted" weighs them by
+        `support`, "micro" ranks all classes' scores together, and None gives a dict by class.
+        """
+        return self._averaged(BinaryCounts.roc_auc, average)
+
+    @overload
+    def roc_auc_bounds(self, average: Average = ...) -> Bounds: ...
+    @overload
+    def roc_auc_bounds(self, average: None) -> dict[Label, Bounds]: ...
+    def roc_auc_bounds(self, average: Average | None = "macro") -> Any:
+        """Limits that always contain the `roc_auc` of the unrounded scores."""
+        if average not in ("macro", "weighted"):
+            return self._averaged(_bounds, average)
+        with self.guard:
+            low = self._averaged(lambda one: _bounds(one)[0], average)
+            return low, self._averaged(lambda one: _bounds(one)[1], average)
+
+    @overload
+    def average_precision(self, average: Average = ...) -> float: ...
+    @overload
+    def average_precision(self, average: None) -> dict[Label, float]: ...
+    def average_precision(self, average: Average | None = "macro") -> Any:
+        """The average precision of each class against the rest, averaged as `roc_auc` is."""
+        return self._averaged(BinaryCounts.average_precision, average)
+
+    def top_k_accuracy(self, k: int) -> float:
+        """The share of samples whose label is among their `k` top scores.
+
+        Ties go to the class that is earlier in `classes`. A label with no score is a miss.
+        """
+        if operator.index(k) < 1:
+            raise ValueError(f"k is {k!r}: expected 1 or more")
+        with self.guard:
+            _, columns, mass = self._ranks.entries()
+        weights = mass[:, 1]
+        within = math.fsum(weights[(columns >= FIRST) & (columns < FIRST + min(k, UNLIMITED))])
+        return ratio(within, math.fsum(weights))
+
+    def log_loss(self) -> float:
+        """The mean negative logarithm of the probability given to the true class."""
+        with self.guard:
+            if any(one.outside for one in self._counted()):
+                return math.nan
+            return ratio(self._loss.whole + self._loss.fraction, self._cells.weight())
+
+    def _contents(self) -> _Contents:
+        listing, by_place = self._listing(), self._counted()
+        places = list(listing.values())
+        return _Contents(
+            list(listing),
+            self._entries(places),
+            self._ranks.entries()[1:],
+            [by_place[at] for at in [0, *places]],
+            np.asarray(self._mentions)[places],
+            (self._loss.whole, self._loss.fraction),
+        )
+
+    def _take(self, contents: _Contents, max_bins: int | None) -> None:
+        classes = self._classes.check_labels(contents.classes)
+        with self.guard.change():
+            was_empty = not self.n
+            places = self._classes.admit_all(classes)
+            self._max_bins = min(filter(None, [self._max_bins, max_bins]), default=None)
+            self._fit_classes()
+            rows, columns, mass = contents.cells
+            self._cells.add_entries(places[rows], places[columns], mass)
+            columns, mass = contents.ranks
+            self._ranks.add_entries(np.ones_like(columns), columns, mass)
+            theirs = dict(zip([0, *places.tolist()], contents.counts, strict=True))
+            by_place = self._counted()
+            for place, ours in enumerate(by_place):
+                other = theirs.get(place, theirs[0])
+                is_alike = ours.histogram.max_bins == other.histogram.max_bins
+                if was_empty and is_alike and not self._removable:
+                    by_place[place] = other.copy()
+                else:
+                    ours.merge(other)
+            self._share_bins()
+            np.asarray(self._mentions)[places] += contents.mentions
+            self._loss.add(*contents.loss)
+
+    def absorb(self, other: Self) -> None:
+        """Classes are matched by name, and the smaller `max_bins` holds."""
+        self._take(other._contents(), other.max_bins)
+
+    def copy(self) -> Self:
+        """An equal evaluator that shares nothing with this one."""
+        with self.guard:
+            twin = self.empty()
+            twin.absorb(self)
+        return twin
+
+    def pack(self) -> tuple[dict[str, Any], list[bytes]]:
+        classes, cells, (columns, mass), counts, mentions, loss = self._contents()
+        header = {"settings": self.settings(), "classes": classes}
+        parts = [pack_matrix(len(classes), cells), pack_cells(columns - 1, mass)]
+        parts += map(pack_as_binary, counts)
+        return header | {"mentions": mentions.tolist(), "loss": loss}, parts
+
+    @classmethod
+    def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
+        self = cls(**header["settings"])
+        classes, cells = unpack_matrix(header["classes"], parts[0])
+        indices, mass = unpack_cells(parts[1], len(classes) + 1)
+        counts = list(map(unpack_as_binary, parts[2:]))
+        mentions = np.array(list(map(operator.index, header["mentions"])), np.int64)
+        positives = np.bincount(cells[0] + 1, cells[2][:, 0], len(classes) + 1).tolist()
+        n = sum(positives)
+        whole, fraction = header["loss"]
+        if not (
+            [(one.size(0), one.size(1)) for one in counts] == [(n - x, x) for x in positives]
+            and mass[:, 0].sum() == n
+            and 0 <= whole < 1e290
+            and 0 <= fraction <= 1
+            and len(mentions) == len(classes)
+            and 0 <= mentions.min(initial=0) <= mentions.max(initial=0) <= n
+        ):
+            raise ValueError("its scores do not fit its counts")
+        ranks = indices + 1, mass
+        self._take(_Contents(classes, cells, ranks, counts, mentions, (whole, fraction)), None)
+        if self.classes != header["classes"]:
+            raise ValueError("its classes do not fit its counts")
+        return self
+
+
+def _bounds(counts: BinaryCounts) -> Bounds:
+    return counts.histogram.auc_bounds()
+
+
+def _declare(classes: Any) -> dict[Label, int]:
+    if isinstance(classes, str | bytes | set | frozenset) or not isinstance(classes, Iterable):
+        raise TypeError(
+            f"classes is {classes!r:.60}: expected the labels in the order of their scores, as in "
+            "classes=['cat', 'dog'] or classes=range(10)"
+        )
+    classes = list(classes)
+    check_count(len(classes))
+    columns = {label: at for at, label in enumerate(map(ClassLabels().check, classes))}
+    if not 2 <= len(columns) == len(classes):
+        raise ValueError(f"classes is [{listed(classes)}]: expected two or more, none repeated")
+    return columns

@@ -1,0 +1,74 @@
+cimport cython
+from libc cimport math
+from libc.stdint cimport int32_t, int64_t
+
+from streameval.evaluators.binary.counts cimport BinaryCounts
+from streameval.evaluators.classes.cells cimport Cells
+from streameval.evaluators.classes.staging cimport Stage
+from streameval.evaluators.protocol cimport CompiledEvaluator
+from streameval.histogram.histogram cimport ScoreHistogram
+from streameval.inputs.classes cimport ScoreChecker
+from streameval.metrics.cancellation cimport is_cancelled
+from streameval.metrics.sums cimport loss_of
+
+cdef int64_t _UNRANKED, _FIRST
+cdef double _STEPS
+
+@cython.final
+cdef class LossSum:
+    cdef readonly double whole, fraction
+
+    @cython.locals(loss=double, steps=int64_t, whole=double, sign=double)
+    cdef void count(self, double probability, double weight) noexcept
+    @cython.locals(carry=int)
+    cpdef void add(self, double whole, double fraction) noexcept
+
+cdef class MulticlassBase(CompiledEvaluator):
+    cdef readonly ScoreChecker _classes
+    cdef readonly Cells _cells, _ranks
+    cdef readonly LossSum _loss
+    cdef readonly int64_t[::1] _mentions
+    cdef public object _max_bins
+    cdef public int64_t _removable
+    cdef public bint _is_exact
+    cdef Stage _stage
+    cdef object _order
+    cdef int64_t[::1] _turns, _by_turn, _places
+    cdef double[::1] _scores
+    cdef int64_t _loaded
+
+    cpdef _fit_classes(self)
+    cdef inline _flush(self)
+    @cython.locals(is_sound=bint)
+    cdef inline _change_stage(self, int64_t coming)
+    @cython.locals(classes=int64_t)
+    cdef inline _reserve(self, int64_t samples, bint is_weighted)
+    @cython.locals(place=int64_t)
+    cdef inline bint _load(self, dict scores) except -1
+    @cython.locals(
+        top=double, score=double, other=double, own=int64_t, index=int64_t,
+        turn=int64_t, its_turn=int64_t, first=int64_t, last=int64_t, ahead=int64_t,
+    )
+    cdef inline (int64_t, int64_t, double) _rank(self, int64_t true) noexcept
+    @cython.locals(predicted=int64_t, rank=int64_t, score=double, index=int64_t)
+    cdef inline int _add_loaded(self, int64_t true, double weight) except -1
+    @cython.locals(true=int64_t)
+    cpdef add_sample(self, object y_true, object y_pred, double w)
+    @cython.locals(width=Py_ssize_t, row=Py_ssize_t, column=Py_ssize_t)
+    cdef _add_rows(
+        self, const int32_t[::1] trues, const int32_t[::1] places, const int32_t[:, ::1] codes,
+        const double[:, ::1] scores, const double[::1] weights,
+    )
+    @cython.locals(
+        by_place=list, scores=list, counts=BinaryCounts, is_held=bint,
+        true=int64_t, predicted=int64_t, rank=int64_t, index=int64_t, place=int64_t,
+    )
+    cdef list _find(self, object y_true, object y_pred, double w)
+    @cython.locals(
+        by_place=list, counts=BinaryCounts, score=double,
+        true=int64_t, predicted=int64_t, rank=int64_t, index=int64_t, place=int64_t,
+    )
+    cpdef remove_sample(self, object y_true, object y_pred, double w)
+    cdef _recount_loss(self)
+    cpdef bint _has_class(self, int64_t place) except -1
+    cdef _release(self, int64_t place)

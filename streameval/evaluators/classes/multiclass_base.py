@@ -1,0 +1,280 @@
+"""The steps of a multiclass evaluator that run for every sample."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval.evaluators.binary.base import refuse_removal
+from streameval.evaluators.binary.counts import BinaryCounts
+from streameval.evaluators.classes.cells import Cells
+from streameval.evaluators.classes.staging import Stage
+from streameval.evaluators.protocol import CompiledEvaluator, no_such_sample
+from streameval.histogram.histogram import UNLIMITED, ScoreHistogram
+from streameval.inputs.batch import Batch
+from streameval.inputs.classes import ScoreChecker
+from streameval.inputs.values import Label
+from streameval.metrics.cancellation import is_cancelled
+from streameval.metrics.scores import Ints
+from streameval.metrics.sums import loss_of
+
+FULL_SIZE_CLASSES = 256  # Each doubling of the classes past this halves the bins of each.
+UNRANKED, FIRST = 1, 2  # Columns of `_ranks`: a label with no score, and one with the top score.
+
+_UNRANKED, _FIRST = UNRANKED, FIRST  # As C numbers.
+_STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
+
+
+class LossSum:
+    """The weighted sum of log losses, as a whole part and a fraction.
+
+    Each loss is rounded to a fixed step, so with whole weights no sum depends on its order.
+    """
+
+    def __init__(self) -> None:
+        self.whole = self.fraction = 0.0
+
+    def count(self, probability: float, weight: float) -> None:
+        """Add the loss of a true class's probability. A negative weight takes it out again."""
+        steps = int(loss_of(probability) * _STEPS + 0.5)
+        loss = abs(weight) * (steps / _STEPS)
+        whole = math.floor(loss)
+        sign = 1.0 if weight > 0 else -1.0
+        self.add(sign * whole, sign * (loss - whole))
+
+    def add(self, whole: float, fraction: float) -> None:
+        self.fraction += fraction
+        carry = (self.fraction >= 1) - (self.fraction < 0)
+        self.fraction -= carry
+        self.whole += whole + carry
+        if self.whole < 0:  # Fractional weights may leave a little less than nothing.
+            self.whole = self.fraction = 0.0
+
+
+class MulticlassBase(CompiledEvaluator):
+    """Keeps the cells by top score, the ranks of the true classes, and each class's scores.
+
+    It works on one sample at a time, which is first *loaded* into `_places` and `_scores`.
+    """
+
+    def __init__(self, declared: dict[Label, int] | None, max_bins: int | None) -> None:
+        self._classes = ScoreChecker(declared)
+        super().__init__(self._classes)
+        self._max_bins = max_bins
+        self._removable, self._is_exact = 0, False
+        self.clear()
+
+    def clear(self) -> None:
+        self.checker = self._classes = ScoreChecker(self._classes.declared)
+        self._cells, self._ranks, self._loss = Cells(), Cells(), LossSum()
+        histogram = ScoreHistogram(self._max_bins or UNLIMITED, self._removable)
+        self._stage = Stage([BinaryCounts(0.5, histogram)])
+        self._mentions = memoryview(np.zeros(1, np.int64))  # The samples that scored each class.
+        self._order: Ints | None = None
+        self._fit_classes()
+
+    def _fit_classes(self) -> None:
+        """Make room for the classes that have a place. This changes no answer."""
+        order, size = self._classes.order(), self._classes.size()
+        if order is self._order:
+            return
+        if size > self._stage.places():
+            self._flush()
+            self._stage.extend(size)
+            self._share_bins()
+        mentions, turns = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        mentions[: len(self._mentions)] = self._mentions
+        turns[order] = np.arange(len(order))
+        self._mentions = memoryview(mentions)
+        self._turns = memoryview(turns)  # By place: where the class is in the order.
+        self._by_turn = memoryview(order)
+        self._places = memoryview(np.zeros(size, np.int64))
+        self._scores: memoryview[float] = memoryview(np.zeros(size))
+        self._order = order
+
+    def _share_bins(self) -> None:
+        """Give each class fewer bins if there are many classes, so that memory stays bounded."""
+        halvings = (max(self._classes.count() - 1, 0) // FULL_SIZE_CLASSES).bit_length()
+        if halvings and self._is_exact:
+            self._max_bins = None
+        if self._max_bins is not None:
+            smaller = ScoreHistogram(max(self._max_bins >> halvings, 1))
+            for counts in self._counted():
+                if smaller.max_bins < counts.histogram.max_bins:
+                    counts.histogram.merge(smaller)
+
+    def _flush(self) -> None:
+        """Count the scores that wait. The caller is inside the guard."""
+        if self._stage.is_waiting():
+            self._change_stage(-1)
+
+    def _change_stage(self, coming: int) -> None:
+        """Flush the stage, or reserve room on it. Lack of memory halfway breaks the state."""
+        is_sound = False
+        self.guard.begin(True)
+        try:
+            if coming < 0:
+                self._stage.flush()
+            else:
+                self._stage.reserve(coming)
+            is_sound = True
+        finally:
+            self.guard.end(is_sound)
+
+    def _counted(self) -> list[BinaryCounts]:
+        """Each place's counts, with every sample in them."""
+        self._flush()
+        return self._stage.counted()
+
+    def _reserve(self, samples: int, is_weighted: bool) -> None:
+        self._fit_classes()
+        classes = self._classes.size() - 1
+        self._cells.reserve(classes, min(samples, classes * classes), is_weighted)
+        self._ranks.reserve(classes + 1, min(samples, classes + 1), is_weighted)
+        self._change_stage(samples)
+
+    def _load(self, scores: dict[Label, float]) -> bool:
+        """Load a sample, unless one of its classes has no place."""
+        self._loaded = 0
+        for label, score in scores.items():
+            place = self._classes.place_of(label)
+            if not place:
+                return False
+            self._places[self._loaded], self._scores[self._loaded] = place, score
+            self._loaded += 1
+        return True
+
+    def _rank(self, true: int) -> tuple[int, int, float]:
+        """The loaded sample's predicted place, its column in `_ranks`, and its label's score.
+
+        In a tie, the earlier class wins. Sums stand in for branches, which would be mispredicted.
+        """
+        top, own = self._scores[0], -1
+        for index in range(self._loaded):
+            top = max(top, self._scores[index])
+            own = max(own, (index + 1) * (self._places[index] == true) - 1)
+        score, turn = self._scores[max(own, 0)], self._turns[true]
+        first = last = len(self._turns)
+        ahead = 0
+        for index in range(self._loaded):
+            other, its_turn = self._scores[index], self._turns[self._places[index]]
+            first = min(first, its_turn + (other != top) * last)
+            ahead += (other > score) | ((other == score) & (its_turn < turn))
+        if own < 0:
+            return self._by_turn[first], _UNRANKED, 0.0
+        return self._by_turn[first], _FIRST + ahead, score
+
+    def _add_loaded(self, true: int, weight: float) -> None:
+        predicted, rank, score = self._rank(true)
+        self._stage.open(true, weight)
+        self._stage.put(self._places, self._scores, self._loaded)
+        self._cells.add(true, predicted, weight)
+        self._ranks.add(1, rank, weight)
+        self._loss.count(score, weight)
+        for index in range(self._loaded):
+            self._mentions[self._places[index]] += 1
+
+    def add_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        true = self._classes.admit(y_true)
+        self._fit_classes()
+        if not self._load(y_pred):
+            self._classes.learn_sample(y_true, y_pred)
+            self._fit_classes()
+            self._load(y_pred)
+        self._reserve(1, w != 1)
+        self._add_loaded(true, w)
+
+    def add(self, batch: Batch) -> None:
+        rows = self._classes.admit_column(batch.y_true)
+        columns = self._classes.admit_column(batch.y_pred)
+        self._reserve(len(batch), batch.w is not None)
+        trues, codes, weights = rows.take(batch.y_true.codes), batch.y_pred.codes, batch.w
+        with self.guard.change(True):
+            self._add_rows(
+                memoryview(trues),
+                memoryview(columns),
+                None if codes is None else memoryview(codes),
+                memoryview(batch.y_pred.values),
+                None if weights is None else memoryview(weights),
+            )
+            self._stage.trim()
+        self._cells.trim()
+
+    def _add_rows(
+        self,
+        trues: memoryview[int],
+        places: memoryview[int],
+        codes: memoryview[int] | None,
+        scores: memoryview[float],
+        weights: memoryview[float] | None,
+    ) -> None:
+        width = scores.shape[1]  # type: ignore[index]
+        for row in range(len(trues)):
+            column = 0
+            while column < width and (codes is None or codes[row, column] >= 0):
+                self._places[column] = places[column if codes is None else codes[row, column]]
+                self._scores[column] = scores[row, column]
+                column += 1
+            self._loaded = column
+            self._add_loaded(trues[row], 1.0 if weights is None else weights[row])
+
+    def _find(self, y_true: Any, y_pred: Any, w: float) -> list[float]:
+        """Load a sample that can be removed, and return its score for every place."""
+        self._fit_classes()
+        by_place = self._counted()
+        for counts in by_place:
+            if not counts.histogram.can_remove():
+                raise refuse_removal(counts, y_true, y_pred, w)
+        true, scores = self._classes.place_of(y_true), [0.0] * len(by_place)
+        is_held = true > 0 and self._load(y_pred)
+        if is_held:
+            predicted, rank, _ = self._rank(true)
+            is_held = self._cells.holds(true, predicted, w) and self._ranks.holds(1, rank, w)
+        for index in range(self._loaded if is_held else 0):
+            scores[self._places[index]] = self._scores[index]
+            is_held &= self._mentions[self._places[index]] > 0
+        for place in range(len(by_place) if is_held else 0):
+            counts = by_place[place]
+            is_held &= counts.histogram.holds(place == true, scores[place], w)
+        if not is_held:
+            raise no_such_sample(y_true, y_pred, w)
+        return scores
+
+    def check_removal(self, y_true: Any, y_pred: Any, w: float) -> None:
+        self._find(y_true, y_pred, w)
+
+    def remove_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        scores, true = self._find(y_true, y_pred, w), self._classes.place_of(y_true)
+        predicted, rank, score = self._rank(true)
+        by_place = self._counted()
+        for place in range(len(by_place)):
+            counts = by_place[place]
+            counts.remove(place == true, scores[place], w)
+        self._cells.remove(true, predicted, w)
+        self._ranks.remove(1, rank, w)
+        self._loss.count(score, -w)
+        if is_cancelled(self._cells.weight(), w):
+            self._recount_loss()
+        for index in range(self._loaded):
+            self._mentions[self._places[index]] -= 1
+            self._release(self._places[index])
+        self._release(true)
+
+    def _recount_loss(self) -> None:
+        self._loss = LossSum()
+        for counts in self._counted():
+            for score, _, weight in counts.histogram.exact_rows(1):
+                self._loss.count(score, weight)
+
+    def _has_class(self, place: int) -> bool:
+        if place <= len(self._classes.declared or ()):
+            return True
+        return self._cells.samples_with(place) > 0 or (
+            place < len(self._mentions) and self._mentions[place] > 0
+        )
+
+    def _release(self, place: int) -> None:
+        if not self._has_class(place):
+            self._classes.release(place)

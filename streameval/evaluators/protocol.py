@@ -1,0 +1,185 @@
+"""The `Evaluator` protocol. Groups, windows, engines and the report use nothing else."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Self
+
+from streameval.evaluators import printing
+from streameval.evaluators.state import State
+from streameval.inputs.batch import Batch
+from streameval.inputs.checker import Checker, Sample
+from streameval.inputs.columns import RowError
+
+_NONE: tuple[str, ...] = ()
+
+
+class Evaluator(State):
+    """The base of every kind of evaluator.
+
+    A kind sets `kind` and `headline`, and defines `n`, `check`, `add`, `remove`, `clear`, `absorb`,
+    `pack` and `unpack`; and `settings` if it has any. It inherits `update`, `update_many`,
+    `revert`, `merge`, `save` and printing. A kind with labels to learn also gives a `checker`.
+    """
+
+    headline = _NONE  # The metrics that a table of groups shows.
+
+    def __init__(self, checker: Checker | None = None) -> None:
+        super().__init__()
+        self.checker = checker or Checker()
+
+    @property
+    def n(self) -> int:
+        """The number of samples, not counting those of weight 0."""
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {}
+
+    def empty(self) -> Self:
+        """An evaluator with the same settings and no samples."""
+        return type(self)(**self.settings())
+
+    def for_window(self, samples: int, *, exact: bool) -> Self:
+        """An `empty` one that can remove any of so many samples. If `exact`, it rounds none."""
+        return self.empty()
+
+    def check(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
+        """Refuse a batch, naming its first bad row, or return it. This changes nothing."""
+        return self.checker.check(y_true, y_pred, w)
+
+    def add(self, batch: Batch) -> None:
+        """Count samples that any evaluator with these settings has checked. None weighs 0."""
+        raise NotImplementedError
+
+    def remove(self, batch: Batch) -> None:
+        """Take out samples; or raise a `ValueError`, and change nothing."""
+        raise NotImplementedError
+
+    def check_sample(self, y_true: Any, y_pred: Any, w: Any) -> Sample:
+        """`check`, for one sample."""
+        sample = self.checker.known_sample(y_true, y_pred, w)
+        if sample is None:
+            sample = self.checker.check_sample(y_true, y_pred, w)
+        if sample is not None:
+            return sample
+        try:
+            y_true, y_pred, w = self.check([y_true], [y_pred], [w]).values()
+        except RowError as error:
+            raise ValueError(error.reason) from None
+        return y_true, y_pred, w
+
+    def add_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        """`add`, for what `check_sample` returned."""
+        self.add(self.check([y_true], [y_pred], [w]))
+
+    def check_removal(self, y_true: Any, y_pred: Any, w: float) -> None:
+        """Raise the refusal that `remove_sample` would, if that can be told beforehand."""
+
+    def remove_sample(self, y_true: Any, y_pred: Any, w: float) -> None:
+        """`remove`, for what `check_sample` returned."""
+        self.remove(self.check([y_true], [y_pred], [w]))
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample: its label, what the model gave for it, and its weight."""
+        self.guard.enter()
+        try:
+            self._add_samples([self.check_sample(y_true, y_pred, w)])
+        finally:
+            self.guard.exit()
+
+    def _add_samples(self, samples: list[Sample]) -> None:
+        is_sound = self.is_atomic and len(samples) == 1
+        self.guard.begin(self.is_atomic)
+        try:
+            for y_true, y_pred, weight in samples:
+                if weight:
+                    self.add_sample(y_true, y_pred, weight)
+            is_sound = True
+        finally:
+            self.guard.end(is_sound)
+
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+        """Count a batch given as lists, NumPy, pandas, Polars or Arrow arrays, or tensors.
+
+        The result is that of calling `update` on each row. If a row is bad, none is counted.
+        """
+        self.guard.enter()
+        try:
+            samples = self.checker.known_samples(y_true, y_pred, w)
+            if samples is not None:
+                self._add_samples(samples)
+                return
+            batch = self.check(y_true, y_pred, w).counted()
+            if len(batch):
+                self._apply(self.add, (batch,), self.is_atomic)
+        finally:
+            self.guard.exit()
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Undo an `update`. With scores, this is possible only while they are held exactly."""
+        self.guard.enter()
+        try:
+            sample = self.check_sample(y_true, y_pred, w)
+            if sample[2]:
+                self._apply(self.remove_sample, sample, self.is_atomic)
+        finally:
+            self.guard.exit()
+
+    def summary(self) -> dict[str, Any]:
+        """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
+        with self.guard:
+            values = {name: getattr(self, name)() for name in self.headline}
+            reason = "the samples do not define it" if self.n else "there are no samples"
+            return {
+                "n": self.n,
+                **{name: printing.or_none(value) for name, value in values.items()},
+                "undefined": {name: reason for name, value in values.items() if math.isnan(value)},
+            }
+
+    def layout(self) -> printing.Layout:
+        return printing.plain_layout(self.kind, self.summary(), self.headline)
+
+
+class CompiledEvaluator(Evaluator):
+    """A kind whose steps are compiled. It defines `remove_sample` in place of `remove`."""
+
+    def __init__(self, checker: Checker) -> None:
+        super().__init__(checker)
+        self.is_atomic = True
+
+    def remove(self, batch: Batch) -> None:
+        values, done = batch.values(), 0
+        try:
+            while done < len(batch):
+                self.remove_sample(values[3 * done], values[3 * done + 1], values[3 * done + 2])
+                done += 1
+        except ValueError:
+            self.add(batch[:done])
+            raise
+
+
+def no_such_sample(y_true: Any, y_pred: Any, w: float) -> ValueError:
+    return ValueError(
+        f"cannot revert label {y_true!r} with prediction {y_pred!r:.200} and weight {w!r}: "
+        "no such sample was added"
+    )
+
+
+def check_template(template: Any, verb: str, advice: str = "") -> Evaluator:
+    """An empty twin of an evaluator that is to be grouped, windowed or run on an engine."""
+    if isinstance(template, type) and issubclass(template, Evaluator):
+        raise TypeError(f"expected an evaluator, not its class: write {template.__name__}()")
+    if not issubclass(template.__class__, Evaluator):
+        raise TypeError(
+            f"cannot {verb} a {type(template).__name__}: expected an evaluator, such as "
+            f"BinaryEvaluator(){advice}"
+        )
+    if template.n:
+        raise ValueError(
+            f"expected an evaluator with no samples, as it is only a template, but n is "
+            f"{template.n:,}: give an empty one"
+        )
+    twin: Evaluator = template.empty()
+    return twin

@@ -1,0 +1,353 @@
+"""The hash table that counts samples into rows. Nothing else changes a row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from streameval.histogram import layouts
+from streameval.histogram.layouts import ROW_BYTES, TICKET_BYTES
+from streameval.histogram.rounding import MIN_CROWD, is_crowd, rounded
+from streameval.metrics.cancellation import can_remove
+
+LEVELS = 53
+
+_MIN_CROWD, _ROW_BYTES = MIN_CROWD, ROW_BYTES  # As C numbers.
+_CROWD = 0.004 * 16_384  # A bin may hold 0.4% of a class at the default size.
+_PLENTY = 1 << 30
+_MAGNITUDE = 0x7FFFFFFFFFFFFFFF
+_GOLDEN = 0x9E3779B97F4A7C15
+_UNSIGNED = 0xFFFFFFFFFFFFFFFF
+_NOTHING = bytearray(ROW_BYTES)  # Storage with no room, which empty tables share.
+_WORD_BYTES = bytearray(8)
+_WORDS = layouts.words(_WORD_BYTES)
+
+
+def bits_of(value: float) -> int:
+    word = _WORDS[0]
+    word.value = value
+    bits: int = word.bits
+    return bits
+
+
+def key_of(score: float) -> int:
+    bits = bits_of(score)
+    sign = bits >> 63
+    return ((bits & _MAGNITUDE) ^ sign) - sign
+
+
+def score_of(key: int) -> float:
+    word = _WORDS[0]
+    word.bits = max(key, -key)
+    size: float = word.value
+    return size if key >= 0 else -size
+
+
+def place_of(score: float, dropped: int, last: int) -> int:
+    """A number up to `last` that the scores of a bin usually share, and is quicker than a hash.
+
+    Neighbouring bins get neighbouring places, so the busy ones do not displace each other.
+    """
+    bits = bits_of(min(score, 1 - score))
+    place = (bits >> dropped & -2) + (score > 0.5) + 20_011 * dropped  # Levels stay apart.
+    return (place + (bits >> 63 & last >> 1)) & last
+
+
+class Bins:
+    """Entries in the order they came, numbered from 1. The caller must keep `room` above 0.
+
+    A sample is rounded by ``levels[0]`` bits. If that bin is crowded it is rounded by ``levels[1]``
+    bits instead, and so on down to a level of 0, which keeps it exact. A row's half is negated
+    while it is crowded, so that it covers no key. Row 0 means "none", and covers none either.
+    """
+
+    def __init__(self, max_bins: int, capacity: int, levels: list[int]) -> None:
+        self.max_bins = max_bins
+        self.levels = levels + [0] * (LEVELS - len(levels))
+        self.used = self.room = 0
+        self.held = 0  # The rows that have samples.
+        self.totals = [0.0, 0.0]
+        self.is_weighted = False
+        self._crowd_share = _CROWD / max_bins
+        self._attach(_NOTHING, _NOTHING, _NOTHING)
+        if capacity:
+            self.reserve(capacity)
+
+    def _attach(self, rows: bytearray, slots: bytearray, recent: bytearray) -> None:
+        self._row_bytes, self._slot_bytes, self._recent_bytes = rows, slots, recent
+        self._rows = layouts.rows(rows)
+        self._slots = layouts.int32s(slots)  # Rows by hash.
+        self._recent = layouts.int32s(recent)  # Rows by `place_of`, which may be out of date.
+        bits = (len(slots) // 4).bit_length() - 1
+        self._shift = 64 - bits
+        self._last_slot = (1 << bits) - 1
+        self.last_place = len(recent) // 4 - 1
+
+    def reserve(self, capacity: int) -> None:
+        """Move the rows into storage for `capacity` of them. They keep their numbers."""
+        rows = bytearray((capacity + 1) * _ROW_BYTES)
+        size = 32  # Slots are plentiful while they take little memory, or too little to matter.
+        while size < 2 * capacity or (size < 4 * capacity and 256 < size < 1 << 16):
+            size *= 2
+        places = 2 * size if self.levels[1] else size // 2
+        recent = bytearray(4 * places) if self.levels[0] else _NOTHING
+        old, old_bytes = self._rows, self._row_bytes
+        self._attach(rows, bytearray(4 * size), recent)
+        self._rows[0].half = -1
+        self.room = capacity - self.used
+        for row in range(1, self.used + 1):
+            self._rows[row] = old[row]
+            self._slots[self._slot(old[row].key, self.half(row))] = row
+        del old_bytes
+
+    def copy(self) -> Bins:
+        twin = Bins(self.max_bins, 0, list(self.levels))
+        twin.used, twin.held, twin.is_weighted = self.used, self.held, self.is_weighted
+        twin.totals = [self.totals[0], self.totals[1]]
+        if self.used:
+            twin.room = self.room
+            twin._attach(self._row_bytes[:], self._slot_bytes[:], self._recent_bytes[:])
+        return twin
+
+    def key(self, row: int) -> int:
+        return self._rows[row].key
+
+    def half(self, row: int) -> int:
+        return max(self._rows[row].half, -self._rows[row].half)
+
+    def samples(self, row: int, side: int) -> float:
+        return self._rows[row].samples[side]
+
+    def weight(self, row: int, side: int) -> float:
+        return self._rows[row].weights[side]
+
+    def is_empty(self, row: int) -> bool:
+        return self._rows[row].samples[0] + self._rows[row].samples[1] == 0
+
+    def crowd_limit(self, side: int) -> float:
+        """The weight of a class above which a bin may be crowded."""
+        return self._crowd_share * self.totals[side]
+
+    def _slot(self, key: int, half: int) -> int:
+        """The slot that holds an entry's row, or the free slot where it belongs."""
+        mixed = key ^ (key >> 32)
+        slot = ((mixed * _GOLDEN) & _UNSIGNED) >> self._shift
+        row = self._slots[slot]
+        while row and (self._rows[row].key != key or self.half(row) != half):
+            slot = (slot + 1) & self._last_slot
+            row = self._slots[slot]
+        return slot
+
+    def _row(self, key: int, half: int) -> int:
+        slot = self._slot(key, half)
+        row = self._slots[slot]
+        if row == 0:
+            self.used += 1
+            self.room -= 1
+            row = self._slots[slot] = self.used
+            self._rows[row].key = key
+            self._rows[row].half = half
+        return row
+
+    def _covers(self, row: int, key: int) -> bool:
+        reach = self._rows[row].half - (self._rows[row].half != 0)
+        return (self._rows[row].key - reach <= key) & (key <= self._rows[row].key + reach)
+
+    def _row_for(self, score: float) -> int:
+        """The row of a score's outermost entry that is not crowded. It is about to be used."""
+        key = key_of(score)
+        if self.levels[0]:
+            row = self._recent[place_of(score, self.levels[0], self.last_place)]
+            return row if self._covers(row, key) else self._look_up(score, key)
+        row = self._row(key, 0)
+        self.held += self.is_empty(row)
+        return row
+
+    def _look_up(self, score: float, key: int) -> int:
+        level, row = 1, 0
+        while self.levels[level]:  # Stopping at the right level would be mispredicted.
+            guess = self._recent[place_of(score, self.levels[level], self.last_place)]
+            row = max(row, guess * self._covers(guess, key))
+            level += 1
+        if row:
+            return row
+        level = -1
+        while self._rows[row].half < 0:
+            level += 1
+            middle, half = rounded(key, self.levels[level])
+            row = self._row(middle, half)
+        self._recent[place_of(score, self.levels[level] or self.levels[0], self.last_place)] = row
+        self.held += self.is_empty(row)
+        return row
+
+    def _add(self, side: int, score: float, weight: float) -> int:
+        row = self._row_for(score)
+        samples = self._rows[row].samples[side] + 1
+        held = self._rows[row].weights[side] + weight
+        self._rows[row].samples[side] = samples
+        self._rows[row].weights[side] = held
+        self.totals[side] += weight
+        self.is_weighted |= weight != 1
+        limit = self.crowd_limit(side)
+        if held > limit and self._rows[row].half and is_crowd(samples, held, limit):
+            self._rows[row].half *= -1
+        return row
+
+    def add(self, side: int, score: float, weight: float) -> int:
+        """Count a sample of class `side`, and return its row."""
+        return self._add(side, score, weight)
+
+    def add_many(
+        self,
+        sides: memoryview[int],
+        scores: memoryview[float],
+        weights: memoryview[float] | None,
+        start: int,
+    ) -> int:
+        """Count samples from `start` on until the room runs out, and return where that was."""
+        for index in range(start, len(scores)):
+            if self.room == 0:
+                return index
+            self._add(sides[index], scores[index], 1.0 if weights is None else weights[index])
+        return len(scores)
+
+    def spare(self, row: int, side: int) -> int:
+        """How many samples that weigh 1 a row can surely take, and not be crowded."""
+        if self._rows[row].half <= 0:
+            return _PLENTY * (self._rows[row].half == 0)
+        by_weight = self.crowd_limit(side) - self.weight(row, side)
+        most = max(by_weight, _MIN_CROWD - 1 - self.samples(row, side), 0.0)
+        return int(min(most, _PLENTY))
+
+    def promise(self, negatives: int, positives: int) -> None:
+        """Count samples that weigh 1 in the totals. They must then be put in rows by `deliver`."""
+        self.totals[0] += negatives
+        self.totals[1] += positives
+
+    def deliver(self, row: int, side: int, samples: int) -> None:
+        self._rows[row].samples[side] += samples
+        self._rows[row].weights[side] += samples
+
+    def find(self, side: int, score: float, weight: float, peak: float) -> int:
+        """The row that holds an exact sample, or 0. `peak` is the most that a class has weighed."""
+        row = self._slots[self._slot(key_of(score), 0)]
+        return row * can_remove(self.samples(row, side), self.weight(row, side), weight, peak)
+
+    def shift(self, row: int, side: int, samples: float, weight: float) -> None:
+        """Add samples to a row, or take them out, with no thought of crowding."""
+        self.held += self.is_empty(row)
+        self._rows[row].samples[side] += samples
+        self._rows[row].weights[side] += weight
+        if self._rows[row].samples[side] == 0:
+            self._rows[row].weights[side] = 0.0
+        self.totals[side] += weight
+        self.is_weighted |= weight != samples
+        self.held -= self.is_empty(row)
+
+    def outer_row(self, key: int) -> int:
+        """The row of the entry that holds a key at the first level, crowded or not."""
+        middle, half = rounded(key, self.levels[0])
+        return self._row(middle, half)
+
+    def recount_totals(self) -> None:
+        for side in range(2):
+            self.totals[side] = 0.0
+            for row in range(1, self.used + 1):
+                self.totals[side] += self.weight(row, side)
+
+    def add_entries(self, entries: bytearray, dropped: int) -> None:
+        """Add entries as they are. Samples will be rounded to those that have `dropped` bits."""
+        rows = layouts.rows(entries)
+        for index in range(len(entries) // _ROW_BYTES):
+            key, half = rows[index].key, rows[index].half
+            row = self._row(key, half)
+            for side in range(2):
+                self.shift(row, side, rows[index].samples[side], rows[index].weights[side])
+            if dropped and half and rounded(key, dropped)[1] == half:
+                self._recent[place_of(score_of(key), dropped, self.last_place)] = row
+
+    def mark_crowded(self, key: int, half: int) -> None:
+        """Send later samples in a bin on to the next level."""
+        row = self._row(key, half)
+        self._rows[row].half = -half
+
+    def entries(self, in_order: bool) -> bytearray:
+        """A copy of the rows that have samples. Their order is by key and then half."""
+        result, found = bytearray(self.held * _ROW_BYTES), np.empty((2, self.held + 1), np.int64)
+        numbers, keys = memoryview(found[0]), memoryview(found[1])
+        count = 0
+        for row in range(1, self.used + 1):
+            numbers[count], keys[count] = row, self._rows[row].key
+            count += not self.is_empty(row)
+        if in_order:
+            numbers = memoryview(found[0].take(found[1, :count].argsort()))
+        rows = layouts.rows(result)
+        for index in range(count):
+            row = numbers[index]
+            # A bin shares its key with the exact score in its middle, which goes first.
+            is_tied = index > 0 and rows[index - 1].key == self._rows[row].key
+            at = index - (is_tied and self._rows[row].half == 0)
+            rows[index] = rows[at]
+            rows[at] = self._rows[row]
+            rows[at].half = self.half(row)
+        return result
+
+
+class Tickets:
+    """A short cut through a long batch of samples that weigh 1, with the same result.
+
+    Nearly every such sample only adds 1 to a row that exists. So a row that has just been counted
+    into gets a *ticket* at its `place_of`: the range of its scores, and how many more samples of
+    each class it can take before it could be crowded. Those samples cost two comparisons and a
+    subtraction, and reach the row all at once when the ticket is settled.
+    """
+
+    def __init__(self, bins: Bins) -> None:
+        self._bins = bins
+        self._ticket_bytes = bytearray((bins.last_place + 1) * TICKET_BYTES)
+        self._row_bytes = bytearray((bins.last_place + 1) * 4)
+        self._tickets = layouts.tickets(self._ticket_bytes)
+        self._rows = layouts.int32s(self._row_bytes)
+
+    def add_many(self, sides: memoryview[int], scores: memoryview[float], start: int) -> int:
+        """As `Bins.add_many` does."""
+        tickets, dropped, last = self._tickets, self._bins.levels[0], self._bins.last_place
+        stop, positives = len(scores), 0
+        for index in range(start, stop):
+            side, score = sides[index], scores[index]
+            place = place_of(score, dropped, last)
+            if tickets[place].low <= score <= tickets[place].high and tickets[place].left[side]:
+                tickets[place].left[side] -= 1
+                positives += side
+                continue
+            # The totals cannot wait, since they decide whether this sample's bin is crowded.
+            self._bins.promise(index - start - positives, positives)
+            start, positives = index + 1, 0
+            self._settle(place)
+            self._issue(place, self._bins.add(side, score, 1.0))
+            if self._bins.room == 0:
+                stop = start
+                break
+        self._bins.promise(stop - start - positives, positives)
+        for place in range(last + 1):
+            self._settle(place)
+        return stop
+
+    def _issue(self, place: int, row: int) -> None:
+        """Give a row a ticket, if all its scores have this place, and so no other ticket."""
+        key, reach = self._bins.key(row), max(self._bins.half(row) - 1, 0)
+        low, high = score_of(key - reach), score_of(key + reach)
+        dropped, last = self._bins.levels[0], self._bins.last_place
+        if place_of(low, dropped, last) == place == place_of(high, dropped, last):
+            self._rows[place] = row
+            self._tickets[place].low, self._tickets[place].high = low, high
+            for side in range(2):
+                spare = self._bins.spare(row, side)
+                self._tickets[place].left[side] = self._tickets[place].issued[side] = spare
+
+    def _settle(self, place: int) -> None:
+        if self._rows[place]:
+            for side in range(2):
+                taken = self._tickets[place].issued[side] - self._tickets[place].left[side]
+                self._bins.deliver(self._rows[place], side, taken)
+                self._tickets[place].left[side] = 0
+            self._rows[place] = 0

@@ -1,0 +1,17 @@
+"""Taking weight back out of a sum of floats, whose digits may cancel."""
+
+_SHARE = 1e-5  # A sum with less than this share left has lost five of its sixteen digits.
+
+
+def is_cancelled(left: float, removed: float) -> bool:
+    """Whether so little is left of a sum that it should be added up afresh."""
+    return left < _SHARE * removed
+
+
+def can_remove(samples: float, held: float, weight: float, peak: float) -> bool:
+    """Whether one of `samples` that weigh `held` together can have that `weight`.
+
+    `peak` is at least the most that they have ever weighed, which bounds the rounding in `held`.
+    """
+    left = held - weight
+    return left > 0 if samples > 1 else samples == 1 and abs(left) <= 1e-12 * peak + 1e-9 * weight
