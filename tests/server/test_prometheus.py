@@ -68,7 +68,7 @@ def test_promtool_accepts_the_output_and_the_rules(filled):
     text = filled.ask("/metrics").text
     assert "streameval_score_psi{" in text
     promtool("check", "metrics", text=text)
-    assert "4 rules found" in promtool("check", "rules", RULES)
+    assert "5 rules found" in promtool("check", "rules", RULES)
 
 
 @pytest.mark.parametrize(
