@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from streameval.histogram cimport layouts
 from streameval.histogram.layouts cimport RowArray, TicketArray, Word
-from streameval.histogram.rounding cimport is_crowd, rounded
+from streameval.histogram.rounding cimport Rounded, fewest_dropped, is_crowd, rounded
 from streameval.metrics.cancellation cimport can_remove
 
 cdef int64_t _ROW_BYTES, _PLENTY, _MAGNITUDE
@@ -53,14 +53,18 @@ cdef class Bins:
     cdef inline int64_t _row(self, int64_t key, int64_t half) noexcept
     @cython.locals(reach=int64_t)
     cdef inline bint _covers(self, int64_t row, int64_t key) noexcept
-    @cython.locals(key=int64_t, row=int64_t)
-    cdef inline int64_t _row_for(self, double score) noexcept
-    @cython.locals(level=int64_t, row=int64_t, guess=int64_t, middle=int64_t, half=int64_t)
-    cdef int64_t _look_up(self, double score, int64_t key) noexcept
-    @cython.locals(row=int64_t, samples=double, held=double, limit=double)
-    cdef inline int64_t _add(self, int64_t side, double score, double weight) noexcept
+    @cython.locals(row=int64_t)
+    cdef inline int64_t _guess(self, double score, int64_t level) noexcept
+    @cython.locals(key=int64_t, level=int64_t, row=int64_t, dropped=int64_t, middle=int64_t, half=int64_t)
+    cdef int64_t _look_up(self, double score) noexcept
+    @cython.locals(samples=double, held=double, limit=double)
+    cdef inline int64_t _add(self, int64_t row, int64_t side, double score, double weight) noexcept
+    @cython.locals(row=int64_t, level=int64_t)
     cdef int64_t add(self, int64_t side, double score, double weight) noexcept
-    @cython.locals(index=Py_ssize_t)
+    @cython.locals(
+        rows=int32_t[256], unplaced=int32_t[256], weight=double, level=int64_t, first=Py_ssize_t,
+        size=Py_ssize_t, left=Py_ssize_t, tried=Py_ssize_t, at=Py_ssize_t, index=Py_ssize_t,
+    )
     cdef Py_ssize_t add_many(
         self, const uint8_t[::1] sides, const double[::1] scores, const double[::1] weights,
         Py_ssize_t start,
@@ -87,13 +91,15 @@ cdef class Bins:
         count=int64_t, row=int64_t, index=int64_t, at=int64_t, is_tied=bint,
     )
     cdef bytearray entries(self, bint in_order)
+    cdef Rounded rounded(self)
 
 @cython.final
 cdef class Tickets:
     cdef Bins _bins
-    cdef bytearray _ticket_bytes, _row_bytes
+    cdef bytearray _ticket_bytes, _row_bytes, _issued_bytes
     cdef TicketArray _tickets
     cdef int32_t* _rows
+    cdef int32_t* _issued
 
     @cython.locals(
         tickets=TicketArray, dropped=int64_t, last=int64_t, stop=Py_ssize_t,

@@ -6,7 +6,7 @@ import numpy as np
 
 from streameval.histogram import layouts
 from streameval.histogram.layouts import ROW_BYTES, TICKET_BYTES
-from streameval.histogram.rounding import MIN_CROWD, is_crowd, rounded
+from streameval.histogram.rounding import MIN_CROWD, Rounded, fewest_dropped, is_crowd, rounded
 from streameval.metrics.cancellation import can_remove
 
 LEVELS = 53
@@ -152,35 +152,28 @@ class Bins:
         reach = self._rows[row].half - (self._rows[row].half != 0)
         return (self._rows[row].key - reach <= key) & (key <= self._rows[row].key + reach)
 
-    def _row_for(self, score: float) -> int:
-        """The row of a score's outermost entry that is not crowded. It is about to be used."""
-        key = key_of(score)
-        if self.levels[0]:
-            row = self._recent[place_of(score, self.levels[0], self.last_place)]
-            return row if self._covers(row, key) else self._look_up(score, key)
-        row = self._row(key, 0)
-        self.held += self.is_empty(row)
-        return row
+    def _guess(self, score: float, level: int) -> int:
+        """The row that lately held scores like this one, if it holds this one too; or else 0."""
+        row = self._recent[place_of(score, self.levels[level], self.last_place)]
+        return row * self._covers(row, key_of(score))
 
-    def _look_up(self, score: float, key: int) -> int:
-        level, row = 1, 0
-        while self.levels[level]:  # Stopping at the right level would be mispredicted.
-            guess = self._recent[place_of(score, self.levels[level], self.last_place)]
-            row = max(row, guess * self._covers(guess, key))
-            level += 1
-        if row:
-            return row
-        level = -1
+    def _look_up(self, score: float) -> int:
+        """The row of a score's outermost entry that is not crowded. It is about to be used."""
+        key, row, level = key_of(score), 0, -1
         while self._rows[row].half < 0:
             level += 1
             middle, half = rounded(key, self.levels[level])
             row = self._row(middle, half)
-        self._recent[place_of(score, self.levels[level] or self.levels[0], self.last_place)] = row
+        if self.levels[0]:
+            dropped = self.levels[level] or self.levels[0]
+            self._recent[place_of(score, dropped, self.last_place)] = row
         self.held += self.is_empty(row)
         return row
 
-    def _add(self, side: int, score: float, weight: float) -> int:
-        row = self._row_for(score)
+    def _add(self, row: int, side: int, score: float, weight: float) -> int:
+        """Count a sample in the row that was guessed for it, or else look its row up."""
+        if self._rows[row].half < 0:
+            row = self._look_up(score)
         samples = self._rows[row].samples[side] + 1
         held = self._rows[row].weights[side] + weight
         self._rows[row].samples[side] = samples
@@ -194,7 +187,11 @@ class Bins:
 
     def add(self, side: int, score: float, weight: float) -> int:
         """Count a sample of class `side`, and return its row."""
-        return self._add(side, score, weight)
+        row = level = 0
+        while self.levels[level] and not row:
+            row = self._guess(score, level)
+            level += 1
+        return self._add(row, side, score, weight)
 
     def add_many(
         self,
@@ -204,10 +201,25 @@ class Bins:
         start: int,
     ) -> int:
         """Count samples from `start` on until the room runs out, and return where that was."""
-        for index in range(start, len(scores)):
-            if self.room == 0:
-                return index
-            self._add(sides[index], scores[index], 1.0 if weights is None else weights[index])
+        rows, unplaced = [0] * 256, [0] * 256
+        for first in range(start, len(scores), 256):
+            # All of a block's guesses come first, with no branch, so their cache misses overlap.
+            size = left = min(256, len(scores) - first)
+            for at in range(size):
+                rows[at], unplaced[at] = 0, at
+            level = 0
+            while self.levels[level]:
+                tried, left = left, 0
+                for index in range(tried):
+                    at = unplaced[left] = unplaced[index]
+                    rows[at] = self._guess(scores[first + at], level)
+                    left += rows[at] == 0
+                level += 1
+            for at in range(size):
+                if self.room == 0:
+                    return first + at
+                weight = 1.0 if weights is None else weights[first + at]
+                self._add(rows[at], sides[first + at], scores[first + at], weight)
         return len(scores)
 
     def spare(self, row: int, side: int) -> int:
@@ -270,6 +282,15 @@ class Bins:
         row = self._row(key, half)
         self._rows[row].half = -half
 
+    def rounded(self) -> Rounded:
+        """The entries that a read sees.
+
+        Outside crowded bins they depend only on the samples, not on their order or on compactions.
+        """
+        entries = self.entries(True)
+        dropped = fewest_dropped(entries, self.max_bins, self.levels[0])
+        return Rounded(entries, dropped, (self.crowd_limit(0), self.crowd_limit(1)), False)
+
     def entries(self, in_order: bool) -> bytearray:
         """A copy of the rows that have samples. Their order is by key and then half."""
         result, found = bytearray(self.held * _ROW_BYTES), np.empty((2, self.held + 1), np.int64)
@@ -305,8 +326,10 @@ class Tickets:
         self._bins = bins
         self._ticket_bytes = bytearray((bins.last_place + 1) * TICKET_BYTES)
         self._row_bytes = bytearray((bins.last_place + 1) * 4)
+        self._issued_bytes = bytearray((bins.last_place + 1) * 8)
         self._tickets = layouts.tickets(self._ticket_bytes)
         self._rows = layouts.int32s(self._row_bytes)
+        self._issued = layouts.int32s(self._issued_bytes)  # By place, then side.
 
     def add_many(self, sides: memoryview[int], scores: memoryview[float], start: int) -> int:
         """As `Bins.add_many` does."""
@@ -342,12 +365,12 @@ class Tickets:
             self._tickets[place].low, self._tickets[place].high = low, high
             for side in range(2):
                 spare = self._bins.spare(row, side)
-                self._tickets[place].left[side] = self._tickets[place].issued[side] = spare
+                self._tickets[place].left[side] = self._issued[2 * place + side] = spare
 
     def _settle(self, place: int) -> None:
         if self._rows[place]:
             for side in range(2):
-                taken = self._tickets[place].issued[side] - self._tickets[place].left[side]
+                taken = self._issued[2 * place + side] - self._tickets[place].left[side]
                 self._bins.deliver(self._rows[place], side, taken)
                 self._tickets[place].left[side] = 0
             self._rows[place] = 0

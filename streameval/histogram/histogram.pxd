@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from streameval.histogram.bins cimport Bins, Tickets, score_of
-from streameval.histogram.rounding cimport Limits, Rounded, compact, fewest_dropped
+from streameval.histogram.rounding cimport Limits, Rounded, compact
 from streameval.histogram.running_auc cimport RunningAuc
 from streameval.metrics.cancellation cimport is_cancelled
 
@@ -23,6 +23,7 @@ cdef class ScoreHistogram:
     cdef int64_t _limit_for(self, int64_t rows, int64_t max_bins, int64_t dropped) noexcept
     cdef Bins _new_bins(self, int64_t max_bins, int64_t rows, list levels)
     cdef void _use(self, Bins bins, int64_t rows) noexcept
+    cdef void _moved(self) noexcept
     cdef void _changed(self, int64_t samples) noexcept
     @cython.locals(row=int64_t)
     cpdef int add(self, int64_t side, double score, double weight) except -1

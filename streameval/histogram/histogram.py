@@ -7,7 +7,7 @@ import numpy as np
 from streameval.histogram.bins import Bins, Tickets, score_of
 from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.reading import Reading
-from streameval.histogram.rounding import Rounded, compact, fewest_dropped
+from streameval.histogram.rounding import Rounded, compact
 from streameval.histogram.running_auc import RunningAuc
 from streameval.metrics import ranking
 from streameval.metrics.cancellation import is_cancelled
@@ -55,7 +55,12 @@ class ScoreHistogram:
     def _use(self, bins: Bins, rows: int) -> None:
         self._bins = bins
         self._limit = self._limit_for(rows, bins.max_bins, bins.levels[0])
-        self._changed(0)
+        self._moved()
+
+    def _moved(self) -> None:
+        self._changes += 1
+        if self._running is not None:
+            self._running.follow_move(self._bins)
 
     def _changed(self, samples: int) -> None:
         self._changes += 1
@@ -135,7 +140,7 @@ class ScoreHistogram:
             # Scores may repeat, so a long batch is not given a row for each of its samples at once.
             expected = min(max(used, (used + coming) // 2, 1), max(16 * used, _FEW_ROWS // 2))
             self._bins.reserve(_capacity(min(expected, self._limit - 1), self._limit))
-            self._changed(0)
+            self._moved()
 
     def _compact(self) -> None:
         bins = self._bins
@@ -227,14 +232,9 @@ class ScoreHistogram:
         return twin
 
     def rounded(self) -> Rounded:
-        """The entries that a read sees.
-
-        Outside crowded bins they depend only on the samples, not on their order or on compactions.
-        """
+        """The entries that a read sees."""
         self._catch_up()
-        entries = self._bins.entries(True)
-        dropped = fewest_dropped(entries, self.max_bins, self._bins.levels[0])
-        return Rounded(entries, dropped, self._crowd_limits(), False)
+        return self._bins.rounded()
 
     def exact_rows(self, side: int) -> list[tuple[float, float, float]]:
         """The score, samples and weight of each row of one class, while `can_remove` holds."""

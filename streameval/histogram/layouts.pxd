@@ -13,7 +13,6 @@ cdef struct Row:
 cdef struct Ticket:
     double low, high
     int32_t left[2]
-    int32_t issued[2]
 
 cdef struct Node:
     double weights[2]

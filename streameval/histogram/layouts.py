@@ -37,16 +37,10 @@ class Row(ctypes.Structure):
 class Ticket(ctypes.Structure):
     """The lowest and highest score of a row, and how many more samples of each class it takes."""
 
-    _fields_ = (
-        ("low", c_double),
-        ("high", c_double),
-        ("left", c_int32 * 2),
-        ("issued", c_int32 * 2),
-    )
+    _fields_ = (("low", c_double), ("high", c_double), ("left", c_int32 * 2))
     low: float
     high: float
     left: list[int]
-    issued: list[int]
 
 
 class Node(ctypes.Structure):

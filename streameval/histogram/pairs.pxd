@@ -15,11 +15,12 @@ cdef bint _covers(int64_t middle, int64_t key) noexcept
 cdef int64_t _common(int64_t key, int64_t other) noexcept
 
 cdef class Tree:
+    cdef bint follow_move(self, Bins bins) noexcept
     cdef bint follow(self, int64_t row, int64_t side, double weight) noexcept
     cdef bint is_current(self) noexcept
     cdef double total(self, int64_t side) noexcept
     cdef double pairs_won(self) noexcept
-    cdef double average_precision(self) noexcept
+    cdef double average_precision(self) except? -1.0
 
 cdef class PairTree(Tree):
     cdef Bins _bins

@@ -42,7 +42,11 @@ def _common(key: int, other: int) -> int:
 
 
 class Tree:
-    """A running count over the rows of a `Bins`, for as long as that has the same storage."""
+    """A running count over the rows of a `Bins`."""
+
+    def follow_move(self, bins: Bins) -> bool:
+        """Carry on with rows that have been moved or compacted, or say that it cannot."""
+        return False
 
     def follow(self, row: int, side: int, weight: float) -> bool:
         """Take in a change to one row, or say that it cannot. A negative weight was removed."""
@@ -64,7 +68,7 @@ class Tree:
 
 
 class PairTree(Tree):
-    """Follows additions, however the rows are rounded or crowded."""
+    """Follows additions, however crowded the bins are, for as long as the rows stay in place."""
 
     def __init__(self, bins: Bins) -> None:
         self._bins = bins

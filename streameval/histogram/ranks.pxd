@@ -1,29 +1,35 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
+from streameval.histogram cimport layouts
+from streameval.histogram.layouts cimport RowArray
 from streameval.histogram.bins cimport Bins
 from streameval.histogram.pairs cimport Tree
-from streameval.histogram.rounding cimport is_crowd
+from streameval.histogram.rounding cimport Rounded, rounded
 from streameval.metrics.cancellation cimport is_cancelled
 from streameval.metrics.sums cimport mean_precision
 
 cdef Py_ssize_t _SLOTS, _LAST, _KEPT
 cdef int64_t _UNUSED
+cdef double _MIN_CROWD
 
 cdef int64_t _sums_at(int64_t node, int64_t side) noexcept
 
 cdef class Ranks(Tree):
-    cdef Bins _bins
-    cdef int64_t _used, _height, _root
+    cdef Bins _bins, _finer
+    cdef int64_t _used, _height, _root, _dropped, _key_count, _most_keys
     cdef double _won
-    cdef double[2] _peaks
+    cdef double[2] _peaks, _fullest
     cdef double[32] _steps
     cdef int64_t[::1] _keys
     cdef double[::1] _sums, _fp, _tp
     cdef int32_t[::1] _children
 
-    @cython.locals(row=int64_t, side=int64_t, samples=double, weight=double)
-    cdef void _build(self) noexcept
+    @cython.locals(rows=RowArray, index=int64_t, side=int64_t)
+    cdef void _build(self, bytearray entries, int64_t count) noexcept
+    cdef inline bint _count_finer(self, int64_t key, double samples) noexcept
+    cdef bint follow_move(self, Bins bins) noexcept
+    @cython.locals(key=int64_t, half=int64_t)
     cdef bint follow(self, int64_t row, int64_t side, double weight) noexcept
     cdef bint is_current(self) noexcept
     @cython.locals(pairs=double)
@@ -31,14 +37,13 @@ cdef class Ranks(Tree):
     cdef double total(self, int64_t side) noexcept
     cdef double pairs_won(self) noexcept
     @cython.locals(points=int64_t)
-    cdef double average_precision(self) noexcept
+    cdef double average_precision(self) except? -1.0
     @cython.locals(negatives=int64_t, positives=int64_t, slot=int64_t, its_fp=double, its_tp=double)
     cdef int64_t _flag(self, int64_t node, int64_t height, double fp, double tp, int64_t points) noexcept
-    cdef bint _take(self, int64_t key, int64_t side, double samples, double weight) noexcept
-    @cython.locals(below=double)
-    cdef inline void _weigh(self, int64_t key, int64_t side, double weight) noexcept
-    @cython.locals(other=int64_t, node=int64_t, below=double, _=int64_t, slot=int64_t)
-    cdef inline double _add(self, int64_t key, int64_t side, double weight) noexcept
+    @cython.locals(below=double, held=double)
+    cdef inline void _take(self, int64_t key, int64_t half, int64_t side, double weight) noexcept
+    @cython.locals(own=int64_t, other=int64_t, node=int64_t, below=double, _=int64_t, slot=int64_t)
+    cdef inline (double, double) _add(self, int64_t key, int64_t side, double weight) noexcept
     @cython.locals(slot=int64_t, step=int64_t, first=int64_t)
     cdef inline int64_t _slot(self, int64_t node, int64_t key) noexcept
     cdef inline bint _is_full(self, int64_t node) noexcept
@@ -55,12 +60,3 @@ cdef class Ranks(Tree):
         above=int64_t, old=int64_t, new=int64_t, kept=double,
     )
     cdef void _split(self, int64_t parent, int64_t slot) noexcept
-
-cdef class RoundedRanks(Ranks):
-    cdef Bins _coarse, _fine
-    cdef double[2] _fullest
-    cdef bint _is_complete
-
-    cdef bint is_current(self) noexcept
-    @cython.locals(row=int64_t, held=double)
-    cdef bint _take(self, int64_t key, int64_t side, double samples, double weight) noexcept

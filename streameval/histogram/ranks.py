@@ -1,4 +1,4 @@
-"""A running count of pairs that follows removals too, and stays quick on many exact scores.
+"""A running count of pairs that is quicker than a `PairTree`, and follows removals too.
 
 Each change is weighed against the other class's weight below its key, which a B-tree gives. A node
 has 16 slots, at most 15 in use, and is named by the index of its first. Each slot has a key, which
@@ -12,12 +12,15 @@ import math
 
 import numpy as np
 
+from streameval.histogram import layouts
 from streameval.histogram.bins import Bins
+from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.pairs import Tree
-from streameval.histogram.rounding import is_crowd
+from streameval.histogram.rounding import MIN_CROWD, Rounded, rounded
 from streameval.metrics.cancellation import is_cancelled
 from streameval.metrics.sums import mean_precision
 
+_MIN_CROWD = MIN_CROWD  # As a C number.
 _SLOTS = 16  # As a literal it has loops unrolled, where they should be vectorised.
 _LAST = _SLOTS - 1
 _KEPT = _SLOTS // 2  # The slots that a node keeps when it splits.
@@ -30,35 +33,69 @@ def _sums_at(node: int, side: int) -> int:
 
 
 class Ranks(Tree):
-    """Follows the rows of `bins` while a read would not round them."""
+    """Its keys are the entries of a read, until a read would round otherwise or find a crowd."""
 
-    def __init__(self, bins: Bins) -> None:
+    def __init__(self, bins: Bins, read: Rounded, has_removals: bool) -> None:
         self._bins = bins
-        slots = _SLOTS * ((bins.used + bins.room) // (_KEPT - 2) + 16)
+        self._dropped = read.dropped
+        entries = len(read.entries) // ROW_BYTES
+        # Removed keys stay in the tree, and so count towards this.
+        self._most_keys = bins.max_bins if read.dropped else 3 * entries + 2048
+        slots = _SLOTS * (max(self._most_keys, entries) // (_KEPT - 2) + 16)
         self._keys = memoryview(np.empty(slots, np.int64))
         self._sums: memoryview[float] = memoryview(np.empty(2 * slots))
         self._children = memoryview(np.empty(slots, np.int32))
-        self._fp: memoryview[float] = memoryview(np.empty(bins.used + bins.room + 2))
-        self._tp: memoryview[float] = memoryview(np.empty(bins.used + bins.room + 2))
         self._steps = [0.0] * 16 + [1.0] * 16
-        self._peaks = [0.0, 0.0]
-        self._used = self._height = 0
+        self._peaks = [0.0, 0.0]  # The most that each class has weighed.
+        self._fullest = [0.0, 0.0]  # The most that a bin with enough samples for a crowd has held.
+        self._used = self._height = self._key_count = 0
         self._root = self._new_node()
         self._won = 0.0
-        self._build()
+        self._build(read.entries, entries)
+        # Removals may let a read drop fewer bits, so the bins of the next finer size are counted.
+        self._finer: Bins | None = None
+        if has_removals and read.dropped:
+            self._finer = Bins(bins.max_bins, 4 * bins.max_bins, [read.dropped - 1])
+            for row in range(1, self._bins.used + 1):
+                samples = self._bins.samples(row, 0) + self._bins.samples(row, 1)
+                self._count_finer(self._bins.key(row), samples)
 
-    def _build(self) -> None:
-        for row in range(1, self._bins.used + 1):
+    def _build(self, entries: bytearray, count: int) -> None:
+        rows = layouts.rows(entries)
+        for index in range(count):
             for side in range(2):
-                if self._bins.samples(row, side):
-                    samples, weight = self._bins.samples(row, side), self._bins.weight(row, side)
-                    self._take(self._bins.key(row), side, samples, weight)
+                if rows[index].samples[side]:
+                    self._take(rows[index].key, rows[index].half, side, rows[index].weights[side])
+
+    def _count_finer(self, key: int, samples: float) -> bool:
+        if self._finer is None:
+            return samples > 0
+        if self._finer.room:
+            self._finer.shift(self._finer.outer_row(key), 0, samples, samples)
+        return self._finer.room > 0
+
+    def follow_move(self, bins: Bins) -> bool:
+        self._bins = bins
+        return bins.levels[0] <= self._dropped
 
     def follow(self, row: int, side: int, weight: float) -> bool:
-        return self._take(self._bins.key(row), side, 1 if weight > 0 else -1, weight)
+        key, half = self._bins.key(row), 0
+        if self._dropped:
+            if not self._count_finer(key, 1 if weight > 0 else -1):
+                return False
+            key, half = rounded(key, self._dropped)
+        self._take(key, half, side, weight)
+        return self._key_count <= self._most_keys
 
     def is_current(self) -> bool:
-        return self._bins.held <= self._bins.max_bins and self._is_precise()
+        if not self._dropped:
+            return self._bins.held <= self._bins.max_bins and self._is_precise()
+        return (
+            (self._finer is None or self._finer.held > self._bins.max_bins)
+            and self._fullest[0] <= self._bins.crowd_limit(0)
+            and self._fullest[1] <= self._bins.crowd_limit(1)
+            and self._is_precise()
+        )
 
     def _is_precise(self) -> bool:
         if not self._bins.is_weighted:
@@ -75,6 +112,8 @@ class Ranks(Tree):
     def average_precision(self) -> float:
         if self._bins.is_weighted:  # Taking sums from the totals would lose light samples' digits.
             return math.nan
+        self._fp: memoryview[float] = memoryview(np.empty(self._key_count + 2))
+        self._tp: memoryview[float] = memoryview(np.empty(self._key_count + 2))
         self._fp[0] = self._tp[0] = 0.0
         points = self._flag(self._root, self._height, self.total(0), self.total(1), 1)
         return mean_precision(self._fp, self._tp, points)
@@ -94,18 +133,18 @@ class Ranks(Tree):
                 points += self._sums[positives + slot] < self._sums[positives + slot + 1]
         return points
 
-    def _take(self, key: int, side: int, samples: float, weight: float) -> bool:
-        """Add `samples` samples, or take them out if that and `weight` are negative."""
-        self._weigh(key, side, weight)
-        return True
-
-    def _weigh(self, key: int, side: int, weight: float) -> None:
-        below = self._add(key, side, weight)
+    def _take(self, key: int, half: int, side: int, weight: float) -> None:
+        """Add weight to an entry, or take it out if it is negative."""
+        below, held = self._add(key, side, weight)
         self._won += weight * (below if side else self.total(1) - below)
         self._peaks[side] = max(self._peaks[side], self.total(side))
+        # With weights, the samples are not known, so they are taken to be enough.
+        if half and held > self._fullest[side] and (self._bins.is_weighted or held >= _MIN_CROWD):
+            self._fullest[side] = held
 
-    def _add(self, key: int, side: int, weight: float) -> float:
-        """Add weight at a key, and return the other class's below it, with half of that at it."""
+    def _add(self, key: int, side: int, weight: float) -> tuple[float, float]:
+        """Add weight at a key. It returns the other class's weight below the key, with half of that
+        at it, and this class's weight at it."""
         if self._is_full(self._root):
             self._grow()
         node = self._root
@@ -122,9 +161,11 @@ class Ranks(Tree):
         if self._keys[node + slot] != key:
             slot += 1
             self._open(node, slot, key)
+            self._key_count += 1
         self._raise_after(_sums_at(node, side), slot, weight)
-        other = _sums_at(node, 1 - side) + slot
-        return below + 0.5 * (self._sums[other] + self._sums[other + 1])
+        own, other = _sums_at(node, side) + slot, _sums_at(node, 1 - side) + slot
+        below += 0.5 * (self._sums[other] + self._sums[other + 1])
+        return below, self._sums[own + 1] - self._sums[own]
 
     def _slot(self, node: int, key: int) -> int:
         """The last slot whose key is at most `key`. It has no branch to mispredict."""
@@ -188,40 +229,3 @@ class Ranks(Tree):
                 self._sums[new + index] = self._sums[old + min(_KEPT + index, _LAST)] - kept
             for index in range(_KEPT, _SLOTS):
                 self._sums[old + index] = kept
-
-
-class RoundedRanks(Ranks):
-    """For exact rows that are too many for `max_bins`, so that a read drops `dropped` bits.
-
-    It counts the bins at that size and the next finer one, and is current until a read would round
-    otherwise, or find a bin crowded.
-    """
-
-    def __init__(self, bins: Bins, dropped: int) -> None:
-        self._coarse = Bins(bins.max_bins, 2 * bins.max_bins, [dropped])
-        self._fine = Bins(bins.max_bins, 4 * bins.max_bins, [dropped - 1])
-        self._fullest = [0.0, 0.0]  # The most that a bin with enough samples for a crowd has held.
-        self._is_complete = True
-        super().__init__(bins)
-
-    def is_current(self) -> bool:
-        return (
-            self._is_complete
-            and self._coarse.held <= self._bins.max_bins < self._fine.held
-            and self._fullest[0] <= self._bins.crowd_limit(0)
-            and self._fullest[1] <= self._bins.crowd_limit(1)
-            and self._is_precise()
-        )
-
-    def _take(self, key: int, side: int, samples: float, weight: float) -> bool:
-        self._is_complete = self._coarse.room > 0 and self._fine.room > 0
-        if not self._is_complete:
-            return False
-        self._fine.shift(self._fine.outer_row(key), side, samples, weight)
-        row = self._coarse.outer_row(key)
-        self._coarse.shift(row, side, samples, weight)
-        held = self._coarse.weight(row, side)
-        if self._coarse.half(row) and is_crowd(self._coarse.samples(row, side), held, 0.0):
-            self._fullest[side] = max(self._fullest[side], held)
-        self._weigh(self._coarse.key(row), side, weight)
-        return True

@@ -3,8 +3,7 @@ from libc.stdint cimport int64_t
 
 from streameval.histogram.bins cimport Bins
 from streameval.histogram.pairs cimport PairTree, Tree
-from streameval.histogram.ranks cimport Ranks, RoundedRanks
-from streameval.histogram.rounding cimport fewest_dropped
+from streameval.histogram.ranks cimport Ranks
 
 cdef double _NAN, _FEWEST_PAIRS
 
@@ -18,6 +17,7 @@ cdef class RunningAuc:
     cdef bint is_following(self) noexcept
     cdef void follow(self, Bins bins, int64_t row, int64_t side, double weight) noexcept
     cdef void drop(self, int64_t changes) noexcept
+    cdef void follow_move(self, Bins bins) noexcept
     @cython.locals(pays=bint)
     cdef inline Tree _read(self, Bins bins)
     @cython.locals(tree=Tree)

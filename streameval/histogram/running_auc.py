@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from streameval.histogram.bins import Bins
+from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.pairs import PairTree, Tree
-from streameval.histogram.ranks import Ranks, RoundedRanks
-from streameval.histogram.rounding import fewest_dropped
+from streameval.histogram.ranks import Ranks
 
 _NAN = math.nan
 _FEWEST_PAIRS = 1e-250  # Below this, products of weights may have underflowed.
@@ -40,9 +40,13 @@ class RunningAuc:
             self._tree = None
 
     def drop(self, changes: int) -> None:
-        """Let go of the tree, since the rows have moved or had changes that it did not follow."""
+        """Let go of the tree, since the rows have had changes that it did not follow."""
         self._unread += changes
         self._tree = None
+
+    def follow_move(self, bins: Bins) -> None:
+        if self._tree is not None and not self._tree.follow_move(bins):
+            self._tree = None
 
     def _read(self, bins: Bins) -> Tree | None:
         if self._tree is None or not self._tree.is_current():
@@ -55,13 +59,11 @@ class RunningAuc:
 
     def _new_tree(self, bins: Bins) -> Tree:
         """The quickest tree that gives what the table would."""
-        if bins.levels[0] == 0:
-            if bins.held <= bins.max_bins:
-                return Ranks(bins)
-            if self._has_removals:
-                tree = RoundedRanks(bins, fewest_dropped(bins.entries(True), bins.max_bins, 0))
-                if tree.is_current():
-                    return tree
+        read = bins.rounded()
+        if not read.crowded and len(read.entries) // ROW_BYTES <= bins.max_bins:
+            tree = Ranks(bins, read, self._has_removals)
+            if tree.is_current():
+                return tree
         return PairTree(bins)
 
     def roc_auc(self, bins: Bins) -> float:

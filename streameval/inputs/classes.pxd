@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from streameval.inputs.checker cimport Checker
 from streameval.inputs.scalars cimport is_lone_tensor, number, usual_weight
@@ -11,11 +11,14 @@ cdef class ClassChecker(Checker):
     cdef dict _places
     cdef list _labels, _free
     cdef object _order
+    cdef int32_t[256] _small
 
     cpdef int64_t size(self) except -1
     cpdef int64_t count(self) except -1
+    @cython.locals(small=Py_ssize_t)
     cpdef int64_t place_of(self, object label) except -1
     cpdef int64_t admit(self, object label) except -1
+    cdef _note(self, object label, int64_t place)
     cpdef object admit_column(self, object column)
     cdef release(self, int64_t place)
     cpdef object order(self)

@@ -34,6 +34,7 @@ class ClassChecker(Checker):
         self._places: dict[Label, int] = {}
         self._labels: list[Any] = [None]  # By place.
         self._free: list[int] = []
+        self._small = [0] * 256  # The places of small ints, sooner than from the dict.
         self._order: Ints | None = None
         for label in declared or ():
             self.admit(label)
@@ -47,6 +48,9 @@ class ClassChecker(Checker):
 
     def place_of(self, label: Any) -> int:
         """A label's place, or 0 for one that needs checking."""
+        if type(label) is int and (label | 255) == 255:
+            small: int = label
+            return self._small[small]
         try:
             place = self._places.get(label)
         except TypeError:
@@ -67,8 +71,13 @@ class ClassChecker(Checker):
                 self._labels.append(None)
             place = self._places[label] = self._free.pop()
             self._labels[place] = label
-            self._order = None
+            self._note(label, place)
         return place
+
+    def _note(self, label: Label, place: int) -> None:
+        self._order = None
+        if type(label) is int and 0 <= label < 256:
+            self._small[label] = place
 
     def admit_column(self, column: Labels | ClassScores) -> Codes:
         """The place of each of a column's names. One that does not occur gets none."""
@@ -81,9 +90,9 @@ class ClassChecker(Checker):
         """Forget a class that no sample has any more, unless it was declared."""
         if self._labels[place] is not None and place > len(self.declared or ()):
             del self._places[self._labels[place]]
+            self._note(self._labels[place], 0)
             self._labels[place] = None
             self._free.append(place)
-            self._order = None
 
     def order(self) -> Ints:
         """The places of the declared classes, and then those of the others sorted by label."""

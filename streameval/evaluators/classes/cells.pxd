@@ -61,6 +61,11 @@ cdef class Cells:
         class_at=int64_t[:, ::1], mass_at=double[:, ::1], at=Py_ssize_t, slot=Py_ssize_t, held=int64_t
     )
     cpdef tuple entries(self)
+    @cython.locals(
+        number_of=int64_t[::1], bits=int64_t[::1], weights=double[::1],
+        slot=Py_ssize_t, true=int64_t, predicted=int64_t, row=int64_t, column=int64_t, at=int64_t,
+    )
+    cpdef object matrix(self, object numbers, int64_t size)
     @cython.locals(at=Py_ssize_t)
     cdef void _add_entries(
         self, const int64_t[:] trues, const int64_t[:] predictions, const double[:, :] mass,

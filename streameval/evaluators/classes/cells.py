@@ -125,7 +125,8 @@ class Cells:
     def _count(self, true: int, predicted: int, samples: float, weight: float) -> None:
         is_wrong = true != predicted  # As an index it is `HITS` or `MISSES`.
         self._class_samples[true, is_wrong] += samples
-        self._class_samples[0, is_wrong] += samples
+        self._class_samples[0, _HITS] += samples * (1 - is_wrong)  # An index would stall the next.
+        self._class_samples[0, _MISSES] += samples * is_wrong
         self._class_samples[predicted, _FALSE_ALARMS] += samples * is_wrong
         if self._is_weighted:
             self._class_weights[true, is_wrong] += weight
@@ -211,6 +212,26 @@ class Cells:
             mass_at[at, 1], mass_at[at, 2] = self._weights[slot], self._squares[slot]
             at += self._samples[slot] != 0  # A branch would be mispredicted.
         return classes[0, :held], classes[1, :held], mass[:held]
+
+    def matrix(self, numbers: Ints, size: int) -> np.ndarray:
+        """The weights, with each class at its number, or left out if that is -1.
+
+        They are ints while every sample weighs 1.
+        """
+        # What is left out goes to one more cell at the end.
+        result = np.zeros(size * size + 1, np.float64 if self._is_weighted else np.int64)
+        number_of, bits = memoryview(numbers), memoryview(result.view(np.int64))
+        weights: memoryview[float] = memoryview(result.view(np.float64))
+        for slot in range(len(self._samples)):
+            true, predicted = self._classes_at(slot)
+            if max(true, predicted) < len(number_of):
+                row, column = number_of[true], number_of[predicted]
+                at = row * size + column if min(row, column) >= 0 else size * size
+                if self._is_weighted:
+                    weights[at] = self._weights[slot]
+                else:
+                    bits[at] = int(self._samples[slot])
+        return result[: size * size].reshape(size, size)
 
     def add_entries(self, trues: Ints, predictions: Ints, mass: Floats) -> None:
         """Add what `entries` gave. It reserves its own room."""

@@ -1,5 +1,4 @@
 cimport cython
-from libc cimport math
 from libc.stdint cimport int32_t, int64_t
 
 from streameval.evaluators.binary.counts cimport BinaryCounts
@@ -12,13 +11,13 @@ from streameval.metrics.cancellation cimport is_cancelled
 from streameval.metrics.sums cimport loss_of
 
 cdef int64_t _UNRANKED, _FIRST
-cdef double _STEPS
+cdef double _STEPS, _STEP
 
 @cython.final
 cdef class LossSum:
     cdef readonly double whole, fraction
 
-    @cython.locals(loss=double, steps=int64_t, whole=double, sign=double)
+    @cython.locals(loss=double, steps=int64_t, units=int64_t, whole=double, sign=double)
     cdef void count(self, double probability, double weight) noexcept
     @cython.locals(carry=int)
     cpdef void add(self, double whole, double fraction) noexcept

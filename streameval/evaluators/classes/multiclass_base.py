@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ UNRANKED, FIRST = 1, 2  # Columns of `_ranks`: a label with no score, and one wi
 
 _UNRANKED, _FIRST = UNRANKED, FIRST  # As C numbers.
 _STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
+_STEP = 1 / _STEPS
 
 
 class LossSum:
@@ -39,8 +39,9 @@ class LossSum:
     def count(self, probability: float, weight: float) -> None:
         """Add the loss of a true class's probability. A negative weight takes it out again."""
         steps = int(loss_of(probability) * _STEPS + 0.5)
-        loss = abs(weight) * (steps / _STEPS)
-        whole = math.floor(loss)
+        loss = abs(weight) * (steps * _STEP)
+        units = int(min(loss, 2.0**53))
+        whole = units if loss < 2.0**53 else loss
         sign = 1.0 if weight > 0 else -1.0
         self.add(sign * whole, sign * (loss - whole))
 

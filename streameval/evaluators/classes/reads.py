@@ -79,11 +79,16 @@ class ClassReads:
             counts = self._counts()
             return {label: plain(counts.support(at)) for label, at in self._listing().items()}
 
-    def _entries(self, places: Iterable[int]) -> Entries:
-        """The cells with samples, their classes numbered from 0 as in `places`, or else -1."""
+    def _numbers(self, places: Iterable[int]) -> Ints:
+        """For each place, its index in `places`, or else -1."""
         chosen = np.fromiter(places, np.int64)
         numbers = np.full(self._classes.size(), -1)
         numbers[chosen] = np.arange(len(chosen))
+        return numbers
+
+    def _entries(self, places: Iterable[int]) -> Entries:
+        """The cells with samples, their classes numbered from 0 as in `places`."""
+        numbers = self._numbers(places)
         trues, predictions, mass = self._cells.entries()
         return numbers[trues], numbers[predictions], mass
 
@@ -97,15 +102,11 @@ class ClassReads:
                 places = list(self._listing().values())
             else:
                 places = [self._classes.place_of(unwrapped(label)) for label in classes]
-            rows, columns, mass = self._entries(places)
-        if len(set(places) - {0}) != np.count_nonzero(places):
-            raise ValueError("`classes` names a class twice")
-        chosen = (rows >= 0) & (columns >= 0)
-        weights = mass[chosen, 1]
-        is_whole = (weights == np.rint(weights)).all() and weights.sum() < 2**53
-        matrix = np.zeros((len(places), len(places)), np.int64 if is_whole else np.float64)
-        matrix[rows[chosen], columns[chosen]] = weights
-        return matrix
+            if len(set(places) - {0}) != np.count_nonzero(places):
+                raise ValueError("`classes` names a class twice")
+            matrix = self._cells.matrix(self._numbers(places), len(places))
+        is_whole = matrix.dtype != float or ((matrix % 1 == 0).all() and matrix.sum() < 2**53)
+        return matrix.astype(np.int64, copy=False) if is_whole else matrix
 
     def cells(self) -> tuple[list[Label], Ints, Ints, Floats]:
         """The matrix in sparse form: `classes`, and the row, column and weight of each cell."""
