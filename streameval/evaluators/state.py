@@ -30,6 +30,8 @@ class State:
         self.guard = guard or Guard()
         # Whether its steps for samples are compiled, run no Python and fail only before they start.
         self.is_atomic = False
+        # Whether samples may have left it. Only a whole state is marked, never a part inside one.
+        self.has_shrunk = False
 
     def clear(self) -> None:
         """Become empty, and keep the settings."""
@@ -69,6 +71,19 @@ class State:
         finally:
             self.guard.end(is_sound or self.is_atomic)
 
+    def pass_on(self, heir: S) -> S:
+        """Mark a state that got samples from this one, if this one `has_shrunk`."""
+        heir.has_shrunk |= self.has_shrunk
+        return heir
+
+    def check_growing(self) -> None:
+        """Refuse to give a figure that should hold under any number of looks, unless it can."""
+        if self.has_shrunk:
+            raise ValueError(
+                "anytime=True needs a sample that only grows, and this one comes from a window or "
+                "has had a revert: pass anytime=False, which holds for a single look"
+            )
+
     def check_kind(self, other: object) -> None:
         if getattr(other, "kind", None) != self.kind:
             raise TypeError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
@@ -81,21 +96,27 @@ class State:
         first, second = sorted([self.guard, other.guard], key=id)
         with first, second:
             self._apply(self.absorb, (other,), False)
+            other.pass_on(self)
 
     def reset(self) -> None:
         """Forget every sample, and keep the settings."""
         self.guard.mend()
         with self.guard.change():
             self.clear()
+            self.has_shrunk = False
 
     def to_bytes(self) -> bytes:
         """The whole state, settings included. `streameval.from_bytes` opens it."""
+        return self._packed(True)
+
+    def _packed(self, is_marked: bool) -> bytes:
         with self.guard:
             if self.guard.is_changing():
                 raise RuntimeError("cannot store a state in the middle of a change to it")
             self.guard.hold_signals()
             header, parts = self.pack()
-        return envelope.pack({**header, "kind": self.kind}, parts)
+            mark = {"has_shrunk": True} if is_marked and self.has_shrunk else {}
+        return envelope.pack({**header, **mark, "kind": self.kind}, parts)
 
     def save(self, path: StrPath) -> None:
         """Write the state to a file, atomically. `streameval.load` opens it."""
@@ -117,7 +138,9 @@ class State:
         return states.unpickle, (self.to_bytes(), *foreign)
 
     def __eq__(self, other: object) -> bool:
-        return self.to_bytes() == other.to_bytes() if is_state(other) else NotImplemented
+        if not (is_state(other) and issubclass(type(other), State)):  # A view answers for itself.
+            return NotImplemented
+        return self._packed(False) == other._packed(False)
 
     def __add__(self, other: Self) -> Self:
         return merge([self, other])

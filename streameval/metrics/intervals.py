@@ -12,13 +12,30 @@ from streameval.metrics import ranking
 from streameval.metrics.counts import FN, FP, TN, TP, ratio
 from streameval.metrics.scores import Floats, ScoreTable, mean, shares
 
+_TUNING = 120  # An anytime interval is at its tightest on about eight times as many samples.
 
-def _z(level: float) -> float:
+
+def multiplier(level: float, samples: float, anytime: bool) -> float:
+    """How many standard errors an interval reaches to each side.
+
+    If `anytime`, it is the normal-mixture confidence sequence, which holds at all sizes together.
+    """
     from statistics import NormalDist  # Slow to import, and seldom needed.
 
     if not 0 < level < 1:
         raise ValueError(f"level is {level!r}: expected a share between 0 and 1, such as 0.95")
-    return -NormalDist().inv_cdf((1 - level) / 2)
+    if not anytime:
+        return -NormalDist().inv_cdf((1 - level) / 2)
+    r = samples / _TUNING
+    return math.sqrt(ratio(1 + r, r) * math.log((1 + r) / (1 - level) ** 2))
+
+
+def p_value(z: float, samples: float, anytime: bool) -> float:
+    """One less the level whose `multiplier` is `z`. It may exceed 1."""
+    r = samples / _TUNING
+    if anytime:
+        return math.sqrt(1 + r) * math.exp(-z * z * r / (2 + 2 * r))
+    return math.erfc(z / math.sqrt(2))
 
 
 @dataclass(frozen=True)
@@ -31,8 +48,8 @@ class Estimate:
     def standard_error(self) -> float:
         return math.sqrt(ratio(self.value * (1 - self.value), self.samples))
 
-    def interval(self, level: float) -> tuple[float, float]:
-        z = _z(level)
+    def interval(self, level: float, anytime: bool = False) -> tuple[float, float]:
+        z = multiplier(level, self.samples, anytime)
         pull = ratio(z * z, self.samples)
         middle = (self.value + pull / 2) / (1 + pull)
         reach = math.sqrt(pull * self.value * (1 - self.value) + pull * pull / 4) / (1 + pull)
@@ -52,8 +69,8 @@ class F1Estimate(Estimate):
     def standard_error(self) -> float:
         return super().standard_error() * 2 / (1 + self.value) ** 2
 
-    def interval(self, level: float) -> tuple[float, float]:
-        low, high = super().interval(level)
+    def interval(self, level: float, anytime: bool = False) -> tuple[float, float]:
+        low, high = super().interval(level, anytime)
         return 2 * low / (1 + low), 2 * high / (1 + high)
 
 
@@ -67,10 +84,10 @@ class AucEstimate(Estimate):
     def standard_error(self) -> float:
         return math.sqrt(self.variance)
 
-    def interval(self, level: float) -> tuple[float, float]:
+    def interval(self, level: float, anytime: bool = False) -> tuple[float, float]:
         if self.variance < 1e-30:  # Classes that do not overlap in a sample may yet overlap.
-            return super().interval(level)
-        z = _z(level)
+            return super().interval(level, anytime)
+        z = multiplier(level, self.samples, anytime)
         reach = z * self.standard_error()
         # The usual symmetric interval covers too seldom near 0 and 1. From 0.85 to 0.95 it gives
         # way to one that is symmetric in log odds, and widened as Student's t is.

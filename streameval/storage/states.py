@@ -14,6 +14,7 @@ class Kind(Protocol):
     """A class whose instances can be stored."""
 
     kind: str
+    has_shrunk: bool
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self: ...
@@ -48,7 +49,9 @@ def from_bytes(data: Bytes) -> Any:
     parts = envelope.unpack(data)
     try:
         header = json.loads(bytes(parts[0]))
-        return _class_of(header["kind"]).unpack(header, parts[1:])
+        state = _class_of(header["kind"]).unpack(header, parts[1:])
+        state.has_shrunk = header.get("has_shrunk") is True
+        return state
     except FormatError:
         raise
     except (

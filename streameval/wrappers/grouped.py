@@ -107,6 +107,7 @@ class Grouped(GroupedBase, Generic[E]):
         group.remove_sample(y_true, y_pred, w)
         with self.guard.change():
             self._total.remove_sample(y_true, y_pred, w)
+            self.has_shrunk = True
             if not group.n and group is self._overflow:
                 self._overflow = self._first_pooled = None
             elif not group.n:
@@ -149,7 +150,7 @@ class Grouped(GroupedBase, Generic[E]):
             twin = Grouped(convert(self.template()), max_groups=self._max_groups)
             states = [convert(self._find(key)) for key in [Special.TOTAL, *self]]
             twin._fill(states, self._order, self._first_pooled)
-        return twin
+            return self.pass_on(twin)
 
     def copy(self) -> "Grouped[E]":
         """Equal groups that share nothing with these."""
@@ -231,8 +232,12 @@ class Grouped(GroupedBase, Generic[E]):
     def __getitem__(self, key: Any) -> E:
         """A copy of one group's evaluator."""
         with self.guard:
-            twin: E = self._find(key).copy()
+            twin: E = self.pass_on(self._find(key).copy())
         return twin
+
+    def _shown(self, key: Any) -> Any:
+        """A group for a read that depends on `has_shrunk`, which only a copy of it can carry."""
+        return self[key] if self.has_shrunk else self._find(key)
 
     def items(self) -> list[tuple[Key, E]]:
         """Each of `keys`, with a copy of its evaluator."""
@@ -253,7 +258,9 @@ class Grouped(GroupedBase, Generic[E]):
         check_metric(self._total, metric)
         with self.guard:
             group = self._known(key)
-            return getattr(self._find(key) if group is None else group, metric)(**options)
+            if group is None or self.has_shrunk:
+                group = self._shown(key)
+            return getattr(group, metric)(**options)
 
     def _rows(self, keys: list[Key], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
         for metric in metrics:
@@ -261,7 +268,7 @@ class Grouped(GroupedBase, Generic[E]):
         names = metrics or self._total.headline
         return [
             {"key": key, "n": group.n, **{name: getattr(group, name)() for name in names}}
-            for key, group in zip(keys, map(self._find, keys), strict=True)
+            for key, group in zip(keys, map(self._shown, keys), strict=True)
         ]
 
     def table(self, *metrics: str) -> list[dict[str, Any]]:
@@ -275,13 +282,13 @@ class Grouped(GroupedBase, Generic[E]):
     def summary(self) -> dict[str, Any]:
         """A JSON-safe dict with the summaries of the total, each group, and any overflow."""
         with self.guard:
-            keys = self._order
+            keys, pooled = self._order, self._overflow is not None
             return {
                 "n": self.n,
                 "max_groups": self._max_groups,
-                "total": self._total.summary(),
-                "groups": [{"key": key_to_json(k), **self._groups[k].summary()} for k in keys],
-                "overflow": None if self._overflow is None else self._overflow.summary(),
+                "total": self._shown(Special.TOTAL).summary(),
+                "groups": [{"key": key_to_json(k), **self._shown(k).summary()} for k in keys],
+                "overflow": self._shown(Special.OVERFLOW).summary() if pooled else None,
             }
 
     def layout(self) -> printing.Layout:

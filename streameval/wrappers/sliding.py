@@ -39,6 +39,7 @@ class WindowBase(State):
         self._template = template
         self._tally = Tally(shown)
         self._view = View(shown)
+        shown.has_shrunk = True
         self.clear()
 
     def clear(self) -> None:

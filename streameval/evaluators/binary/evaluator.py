@@ -89,7 +89,7 @@ class BinaryEvaluator(BinaryReads, BinaryBase):
             twin: Self = self.empty()
             twin._counts = self._counts.copy()
             twin._labels.set_negative(self._labels.negative)
-        return twin
+            return self.pass_on(twin)
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         return pack_counts(self._counts, self.settings(), self._labels.negative)

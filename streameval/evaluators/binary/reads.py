@@ -23,6 +23,8 @@ class BinaryReads(CountMetrics[float]):
 
     if TYPE_CHECKING:
 
+        def check_growing(self) -> None: ...
+
         def roc_auc(self, max_fpr: float | None = None) -> float: ...
 
     @property
@@ -154,13 +156,19 @@ class BinaryReads(CountMetrics[float]):
             source = self._cells() if METRICS[metric].source == "counts" else self._source(metric)
             return method(source, self._counts.squares)
 
-    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
+    def interval(
+        self, metric: str, level: float = 0.95, *, anytime: bool = False
+    ) -> tuple[float, float]:
         """A confidence interval for sampling error, which assumes independent samples.
 
         `metric` is "roc_auc", "accuracy", "precision", "recall", "specificity", "fpr" or "f1".
-        Error from rounded scores is apart from this: see `roc_auc_bounds`.
+        Error from rounded scores is apart from this: see `roc_auc_bounds`. If `anytime`, the
+        interval is wider, and holds however often it is read.
         """
-        return self._estimate(metric).interval(level)
+        with self.guard:
+            if anytime:
+                self.check_growing()
+            return self._estimate(metric).interval(level, anytime)
 
     def standard_error(self, metric: str) -> float:
         """The standard error of a metric that `interval` takes."""

@@ -48,7 +48,7 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
         with self.guard:
             listing = self._listing()
             twin._take([names.get(x, x) for x in listing], self._entries(listing.values()))
-        return twin
+            return self.pass_on(twin)
 
     def copy(self) -> Self:
         """An equal matrix that shares nothing with this one."""

@@ -90,7 +90,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             samples, weights, squares = cells.tolist()
             sums = {"samples": list(map(int, samples)), "weights": weights, "squares": squares}
             counts.add_sums(scores.sums() | sums)
-            return OneVsRest(self._classes.label_at(place), counts)
+            return self.pass_on(OneVsRest(self._classes.label_at(place), counts))
 
     def _averaged(self, read: Callable[[BinaryCounts], Any], average: str | None) -> Any:
         with self.guard:
@@ -205,7 +205,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         with self.guard:
             twin = self.empty()
             twin.absorb(self)
-        return twin
+            return self.pass_on(twin)
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         classes, cells, (columns, mass), counts, mentions, loss = self._contents()
