@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from streameval.evaluators.classes.confusion import ConfusionMatrix as ConfusionMatrix
     from streameval.evaluators.classes.multiclass import MulticlassEvaluator as MulticlassEvaluator
     from streameval.evaluators.classes.one_vs_rest import OneVsRest as OneVsRest
+    from streameval.evaluators.comparison.evaluator import Comparison as Comparison
     from streameval.evaluators.guard import COMPILED as COMPILED
     from streameval.evaluators.protocol import Evaluator as Evaluator
     from streameval.evaluators.state import merge as merge
@@ -29,6 +30,7 @@ _HOMES = {
     "BinaryEvaluator": "evaluators.binary.evaluator",
     "COMPILED": "evaluators.guard",
     "Client": "server.client",
+    "Comparison": "evaluators.comparison.evaluator",
     "ConfusionMatrix": "evaluators.classes.confusion",
     "Evaluator": "evaluators.protocol",
     "EventsLost": "monitor.errors",

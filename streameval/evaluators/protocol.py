@@ -124,6 +124,7 @@ class Evaluator(State):
             sample = self.check_sample(y_true, y_pred, w)
             if sample[2]:
                 self._apply(self.remove_sample, sample, self.is_atomic)
+                self.has_shrunk = True
         finally:
             self.guard.exit()
 

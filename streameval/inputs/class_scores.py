@@ -94,7 +94,7 @@ def _checked_dict(labels: ClassLabels, scores: Any) -> dict[Label, float]:
 
 def score_table(labels: ClassLabels, y_pred: Any) -> ClassScores:
     """A batch's scores."""
-    if (columns := _named_columns(y_pred)) is not None:
+    if (columns := named_columns(y_pred)) is not None:
         return _from_columns(labels, columns)
     if hasattr(y_pred, "null_count"):
         y_pred = _from_arrow(y_pred.to_arrow() if hasattr(y_pred, "to_arrow") else y_pred)
@@ -115,7 +115,7 @@ def _is_unnamed(names: list[Any]) -> bool:
     return names == list(range(len(names)))
 
 
-def _named_columns(y_pred: Any) -> dict[Any, Any] | None:
+def named_columns(y_pred: Any) -> dict[Any, Any] | None:
     if isinstance(y_pred, Mapping):
         return dict(y_pred)
     names = getattr(y_pred, "column_names" if hasattr(y_pred, "num_rows") else "columns", None)

@@ -15,6 +15,11 @@ from streameval.metrics.scores import Floats, ScoreTable, mean, shares
 _TUNING = 120  # An anytime interval is at its tightest on about eight times as many samples.
 
 
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"level is {level!r}: expected a share between 0 and 1, such as 0.95")
+
+
 def multiplier(level: float, samples: float, anytime: bool) -> float:
     """How many standard errors an interval reaches to each side.
 
@@ -22,8 +27,7 @@ def multiplier(level: float, samples: float, anytime: bool) -> float:
     """
     from statistics import NormalDist  # Slow to import, and seldom needed.
 
-    if not 0 < level < 1:
-        raise ValueError(f"level is {level!r}: expected a share between 0 and 1, such as 0.95")
+    check_level(level)
     if not anytime:
         return -NormalDist().inv_cdf((1 - level) / 2)
     r = samples / _TUNING

@@ -10,6 +10,7 @@ from streameval.inputs.batch import Batch
 from streameval.inputs.binary import BinaryChecker
 from streameval.inputs.values import Label
 from streameval.metrics import ranking
+from streameval.metrics.scores import Floats, Sides
 
 _NAN = float("nan")
 
@@ -47,6 +48,15 @@ class BinaryBase(CompiledEvaluator):
         self._counts.add_many(batch.y_true.codes, batch.y_pred, batch.w)
         if self._labels.negative is None and self._counts.size(0):
             self._labels.set_negative(batch.y_true.names[0])
+
+    def outcome(self, y_true: Any, y_pred: Any) -> tuple[int, float]:
+        """The confusion cell and the score of a sample that has been added."""
+        score: float = y_pred
+        return 2 * self._labels.side_of_checked(y_true) + (score >= self._counts.cut), score
+
+    def outcomes(self, batch: Batch) -> tuple[Sides, Floats]:
+        """`outcome`, for each row."""
+        return 2 * batch.y_true.codes + (batch.y_pred >= self._counts.cut), batch.y_pred
 
     def check_removal(self, y_true: Any, y_pred: Any, w: float) -> None:
         if not self._counts.histogram.holds(self._labels.side_of_checked(y_true), y_pred, w):

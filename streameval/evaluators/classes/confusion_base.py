@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from streameval.evaluators.classes.cells import Cells
 from streameval.evaluators.protocol import CompiledEvaluator, Evaluator, no_such_sample
 from streameval.inputs.batch import Batch
 from streameval.inputs.classes import LabelChecker
 from streameval.inputs.scalars import usual_weight
+from streameval.metrics.counts import FN
+from streameval.metrics.scores import Floats, Sides
 
 
 class ConfusionBase(CompiledEvaluator):
@@ -53,6 +57,16 @@ class ConfusionBase(CompiledEvaluator):
         self._cells.reserve(self._classes.size() - 1, cells, batch.w is not None)
         self._cells.add_many(rows, batch.y_true.codes, columns, batch.y_pred.codes, batch.w)
         self._cells.trim()
+
+    def outcome(self, y_true: Any, y_pred: Any) -> tuple[int, float]:
+        """TP if a sample that has been added is right, or else FN; and 0, as it has no score."""
+        return FN + (y_true == y_pred), 0.0
+
+    def outcomes(self, batch: Batch) -> tuple[Sides, Floats]:
+        """`outcome`, for each row."""
+        trues = self._classes.admit_column(batch.y_true).take(batch.y_true.codes)
+        predictions = self._classes.admit_column(batch.y_pred).take(batch.y_pred.codes)
+        return FN + (trues == predictions).view(np.uint8), np.zeros(len(batch))
 
     def _find(self, y_true: Any, y_pred: Any, w: float) -> tuple[int, int]:
         true, predicted = self._classes.place_of(y_true), self._classes.place_of(y_pred)

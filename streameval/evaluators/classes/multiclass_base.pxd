@@ -10,7 +10,10 @@ from streameval.inputs.classes cimport ScoreChecker
 from streameval.metrics.cancellation cimport is_cancelled
 from streameval.metrics.sums cimport loss_of
 
-cdef int64_t _UNRANKED, _FIRST
+ctypedef const int32_t Code
+ctypedef const double Number
+
+cdef int64_t _UNRANKED, _FIRST, _FN
 cdef double _STEPS, _STEP
 
 @cython.final
@@ -53,11 +56,13 @@ cdef class MulticlassBase(CompiledEvaluator):
     cdef inline int _add_loaded(self, int64_t true, double weight) except -1
     @cython.locals(true=int64_t)
     cpdef add_sample(self, object y_true, object y_pred, double w)
-    @cython.locals(width=Py_ssize_t, row=Py_ssize_t, column=Py_ssize_t)
-    cdef _add_rows(
-        self, const int32_t[::1] trues, const int32_t[::1] places, const int32_t[:, ::1] codes,
-        const double[:, ::1] scores, const double[::1] weights,
+    @cython.locals(predicted=int64_t, score=double)
+    cdef inline (int64_t, double) _outcome(self, int64_t true) noexcept
+    @cython.locals(
+        trues=Code[::1], places=Code[::1], codes=Code[:, ::1], scores=Number[:, ::1],
+        weights=Number[::1], width=Py_ssize_t, row=Py_ssize_t, column=Py_ssize_t,
     )
+    cdef _load_rows(self, object batch, double[:, ::1] found)
     @cython.locals(
         by_place=list, scores=list, counts=BinaryCounts, is_held=bint,
         true=int64_t, predicted=int64_t, rank=int64_t, index=int64_t, place=int64_t,

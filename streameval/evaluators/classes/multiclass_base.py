@@ -16,13 +16,14 @@ from streameval.inputs.batch import Batch
 from streameval.inputs.classes import ScoreChecker
 from streameval.inputs.values import Label
 from streameval.metrics.cancellation import is_cancelled
-from streameval.metrics.scores import Ints
+from streameval.metrics.counts import FN
+from streameval.metrics.scores import Floats, Ints, Sides
 from streameval.metrics.sums import loss_of
 
 FULL_SIZE_CLASSES = 256  # Each doubling of the classes past this halves the bins of each.
 UNRANKED, FIRST = 1, 2  # Columns of `_ranks`: a label with no score, and one with the top score.
 
-_UNRANKED, _FIRST = UNRANKED, FIRST  # As C numbers.
+_UNRANKED, _FIRST, _FN = UNRANKED, FIRST, FN  # As C numbers.
 _STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
 _STEP = 1 / _STEPS
 
@@ -188,29 +189,35 @@ class MulticlassBase(CompiledEvaluator):
         self._add_loaded(true, w)
 
     def add(self, batch: Batch) -> None:
-        rows = self._classes.admit_column(batch.y_true)
-        columns = self._classes.admit_column(batch.y_pred)
+        self._classes.learn(batch)
         self._reserve(len(batch), batch.w is not None)
-        trues, codes, weights = rows.take(batch.y_true.codes), batch.y_pred.codes, batch.w
         with self.guard.change(True):
-            self._add_rows(
-                memoryview(trues),
-                memoryview(columns),
-                None if codes is None else memoryview(codes),
-                memoryview(batch.y_pred.values),
-                None if weights is None else memoryview(weights),
-            )
+            self._load_rows(batch, None)
             self._stage.trim()
         self._cells.trim()
 
-    def _add_rows(
-        self,
-        trues: memoryview[int],
-        places: memoryview[int],
-        codes: memoryview[int] | None,
-        scores: memoryview[float],
-        weights: memoryview[float] | None,
-    ) -> None:
+    def outcome(self, y_true: Any, y_pred: Any) -> tuple[int, float]:
+        """TP if a sample that has been added is right, or else FN; and its label's score."""
+        self._load(y_pred)
+        return self._outcome(self._classes.place_of(y_true))
+
+    def _outcome(self, true: int) -> tuple[int, float]:
+        predicted, _, score = self._rank(true)
+        return _FN + (predicted == true), score
+
+    def outcomes(self, batch: Batch) -> tuple[Sides, Floats]:
+        """`outcome`, for each row."""
+        found = np.empty((2, len(batch)))
+        self._load_rows(batch, memoryview(found))
+        return found[0].astype(np.uint8), found[1]
+
+    def _load_rows(self, batch: Batch, found: memoryview[float] | None) -> None:
+        """Load each row in turn, and add it; or else write its outcome in `found`."""
+        trues = memoryview(self._classes.admit_column(batch.y_true).take(batch.y_true.codes))
+        places = memoryview(self._classes.admit_column(batch.y_pred))
+        codes = None if batch.y_pred.codes is None else memoryview(batch.y_pred.codes)
+        scores: memoryview[float] = memoryview(batch.y_pred.values)
+        weights: memoryview[float] | None = None if batch.w is None else memoryview(batch.w)
         width = scores.shape[1]  # type: ignore[index]
         for row in range(len(trues)):
             column = 0
@@ -219,7 +226,10 @@ class MulticlassBase(CompiledEvaluator):
                 self._scores[column] = scores[row, column]
                 column += 1
             self._loaded = column
-            self._add_loaded(trues[row], 1.0 if weights is None else weights[row])
+            if found is None:
+                self._add_loaded(trues[row], 1.0 if weights is None else weights[row])
+            else:
+                found[0, row], found[1, row] = self._outcome(trues[row])
 
     def _find(self, y_true: Any, y_pred: Any, w: float) -> list[float]:
         """Load a sample that can be removed, and return its score for every place."""

@@ -41,6 +41,8 @@ class ClassReads:
 
     if TYPE_CHECKING:
 
+        def check_growing(self) -> None: ...
+
         def _has_class(self, place: int) -> bool: ...
 
     def _listing(self) -> dict[Label, int]:
@@ -210,18 +212,25 @@ class ClassReads:
         with self.guard:
             return self._counts().cohen_kappa()
 
-    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
-        """A confidence interval for "accuracy", which assumes independent samples."""
+    def interval(
+        self, metric: str, level: float = 0.95, *, anytime: bool = False
+    ) -> tuple[float, float]:
+        """A confidence interval for "accuracy", which assumes independent samples.
+
+        If `anytime`, it is wider, and holds however often it is read.
+        """
         method = METRICS["accuracy"].interval
         if metric != "accuracy" or method is None:
             raise ValueError(
                 f"there is no interval for {metric!r} over many classes: only accuracy"
             )
         with self.guard:
+            if anytime:
+                self.check_growing()
             trues, predictions, mass = self._cells.entries()
         cells = np.where(trues == predictions, TP, FP)
         weights, squares = (np.bincount(cells, column, 4).tolist() for column in mass.T[1:])
-        return method(weights, squares).interval(level)
+        return method(weights, squares).interval(level, anytime)
 
     def summary(self) -> dict[str, Any]:
         """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
