@@ -131,13 +131,17 @@ class Evaluator(State):
     def summary(self) -> dict[str, Any]:
         """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
         with self.guard:
-            values = {name: getattr(self, name)() for name in self.headline}
+            values = self.headlines()
             reason = "the samples do not define it" if self.n else "there are no samples"
             return {
                 "n": self.n,
                 **{name: printing.or_none(value) for name, value in values.items()},
                 "undefined": {name: reason for name, value in values.items() if math.isnan(value)},
             }
+
+    def headlines(self) -> dict[str, Any]:
+        """Its row in a table of groups: numbers or words, each under a "name" or "part/name"."""
+        return {name: getattr(self, name)() for name in self.headline}
 
     def layout(self) -> printing.Layout:
         return printing.plain_layout(self.kind, self.summary(), self.headline)

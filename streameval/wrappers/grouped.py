@@ -265,9 +265,9 @@ class Grouped(GroupedBase, Generic[E]):
     def _rows(self, keys: list[Key], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
         for metric in metrics:
             check_metric(self._total, metric)
-        names = metrics or self._total.headline
         return [
-            {"key": key, "n": group.n, **{name: getattr(group, name)() for name in names}}
+            {"key": key, "n": group.n}
+            | ({name: getattr(group, name)() for name in metrics} or group.headlines())
             for key, group in zip(keys, map(self._shown, keys), strict=True)
         ]
 

@@ -307,3 +307,17 @@ def golden():
 
 def test_the_golden_file_opens():
     assert se.load(Path(__file__).parents[1] / "golden" / "Comparison.v1.sev") == golden()
+
+
+def test_groups_have_a_verdict_each():
+    y, a, b = drawn(4000, "unrelated models")
+    keys = np.where(np.arange(4000) < 2000, "same", "blind")
+    b = np.where(keys == "same", a, 0.5)
+    grouped = se.Grouped(two())
+    grouped.update_many(y, {"a": a, "b": b}, key=keys)
+    assert grouped["blind"] == compared(y[2000:], a[2000:], b[2000:])
+    assert [row["b/verdict"] for row in grouped.table()] == ["worse", "not yet known"]
+    assert grouped.table()[0]["b/difference"] == grouped["blind"].test("roc_auc").difference
+    assert "b ROC AUC" in str(grouped)
+    grouped.revert(y[0], {"a": a[0], "b": b[0]}, key="same")
+    assert "worse" not in f"{grouped} {grouped.summary()}"

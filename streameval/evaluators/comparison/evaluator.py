@@ -158,6 +158,17 @@ class Comparison(ComparisonBase):
                 },
             }
 
+    def headlines(self) -> dict[str, Any]:
+        """Each model's leading metric, and each challenger's difference and verdict in it."""
+        lead, row = TESTED[self._baseline.kind][0], {}
+        for name, model in self._models.items():
+            row[f"{name}/{lead}"] = getattr(model, lead)()
+            if model is not self._baseline:
+                test = self._tests([lead], name)[lead]
+                row[f"{name}/difference"] = row[f"{name}/{lead}"] - next(iter(row.values()))
+                row[f"{name}/verdict"] = test["verdict"] or "no verdict"
+        return row
+
     def layout(self) -> Layout:
         return comparison_layout(self.summary())
 
