@@ -6,7 +6,7 @@ from streameval.histogram.layouts cimport RowArray, TicketArray, Word
 from streameval.histogram.rounding cimport Rounded, fewest_dropped, is_crowd, rounded
 from streameval.metrics.cancellation cimport can_remove
 
-cdef int64_t _ROW_BYTES, _PLENTY, _MAGNITUDE
+cdef int64_t _ROW_BYTES, _PLENTY, _FEW_ROWS, _MAGNITUDE, _HALF, _ONE
 cdef uint64_t _GOLDEN, _UNSIGNED
 cdef double _MIN_CROWD, _CROWD
 cdef Word* _WORDS
@@ -17,23 +17,28 @@ cdef int64_t bits_of(double value) noexcept
 cdef int64_t key_of(double score) noexcept
 @cython.locals(word=Word, size=double)
 cpdef double score_of(int64_t key) noexcept
-@cython.locals(bits=int64_t, place=int64_t)
+@cython.locals(
+    bits=int64_t, complement=int64_t, place=int64_t, size=int64_t,
+    negative=int64_t, small=int64_t, folded=int64_t,
+)
 cdef int64_t place_of(double score, int64_t dropped, int64_t last) noexcept
+
+cdef bytearray _copied(bytearray data)
 
 @cython.final
 @cython.no_gc
 cdef class Bins:
     cdef readonly int64_t max_bins, used, room, held
     cdef readonly double[2] totals
-    cdef readonly int32_t[53] levels
+    cdef int32_t* levels
     cdef readonly bint is_weighted
-    cdef readonly int64_t last_place
-    cdef int64_t _shift, _last_slot
+    cdef int32_t _shift
+    cdef int64_t last_place, _last_slot
     cdef double _crowd_share
     cdef RowArray _rows
     cdef int32_t* _slots
     cdef int32_t* _recent
-    cdef bytearray _row_bytes, _slot_bytes, _recent_bytes
+    cdef bytearray _row_bytes, _slot_bytes, _recent_bytes, _level_bytes
 
     @cython.locals(bits=int64_t)
     cdef _attach(self, bytearray rows, bytearray slots, bytearray recent)
@@ -49,12 +54,13 @@ cdef class Bins:
     cdef double crowd_limit(self, int64_t side) noexcept
     @cython.locals(mixed=uint64_t, slot=int64_t, row=int64_t)
     cdef inline int64_t _slot(self, int64_t key, int64_t half) noexcept
-    @cython.locals(slot=int64_t, row=int64_t)
+    cdef inline void _index(self, int64_t row) noexcept
+    @cython.locals(row=int64_t)
+    cdef inline int64_t _find(self, int64_t key, int64_t half) noexcept
+    @cython.locals(row=int64_t)
     cdef inline int64_t _row(self, int64_t key, int64_t half) noexcept
     @cython.locals(reach=int64_t)
     cdef inline bint _covers(self, int64_t row, int64_t key) noexcept
-    @cython.locals(row=int64_t)
-    cdef inline int64_t _guess(self, double score, int64_t level) noexcept
     @cython.locals(key=int64_t, level=int64_t, row=int64_t, dropped=int64_t, middle=int64_t, half=int64_t)
     cdef int64_t _look_up(self, double score) noexcept
     @cython.locals(samples=double, held=double, limit=double)
@@ -62,13 +68,15 @@ cdef class Bins:
     @cython.locals(row=int64_t, level=int64_t)
     cdef int64_t add(self, int64_t side, double score, double weight) noexcept
     @cython.locals(
-        rows=int32_t[256], unplaced=int32_t[256], weight=double, level=int64_t, first=Py_ssize_t,
-        size=Py_ssize_t, left=Py_ssize_t, tried=Py_ssize_t, at=Py_ssize_t, index=Py_ssize_t,
+        rows=int32_t[256], places=int32_t[256], unplaced=int32_t[256], score=double, weight=double,
+        level=int64_t, first=Py_ssize_t, size=Py_ssize_t, left=Py_ssize_t, at=Py_ssize_t, index=Py_ssize_t,
     )
     cdef Py_ssize_t add_many(
         self, const uint8_t[::1] sides, const double[::1] scores, const double[::1] weights,
         Py_ssize_t start,
     ) noexcept
+    @cython.locals(sink=int64_t, row=int64_t, place=int64_t)
+    cdef void _prefetch(self) noexcept
     @cython.locals(by_weight=double, most=double)
     cdef int64_t spare(self, int64_t row, int64_t side) noexcept
     cdef void promise(self, int64_t negatives, int64_t positives) noexcept

@@ -14,10 +14,13 @@ LEVELS = 53
 _MIN_CROWD, _ROW_BYTES = MIN_CROWD, ROW_BYTES  # As C numbers.
 _CROWD = 0.004 * 16_384  # A bin may hold 0.4% of a class at the default size.
 _PLENTY = 1 << 30
+_HALF, _ONE = 0x3FE0000000000000, 0x3FF0000000000000  # Their bits.
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 _GOLDEN = 0x9E3779B97F4A7C15
 _UNSIGNED = 0xFFFFFFFFFFFFFFFF
 _NOTHING = bytearray(ROW_BYTES)  # Storage with no room, which empty tables share.
+_NO_LEVELS = bytearray(4 * LEVELS)
+_FEW_ROWS = 24  # So few are searched one by one, to save the memory of slots.
 _WORD_BYTES = bytearray(8)
 _WORDS = layouts.words(_WORD_BYTES)
 
@@ -45,11 +48,20 @@ def score_of(key: int) -> float:
 def place_of(score: float, dropped: int, last: int) -> int:
     """A number up to `last` that the scores of a bin usually share, and is quicker than a hash.
 
-    Neighbouring bins get neighbouring places, so the busy ones do not displace each other.
+    Bins from 0 to 1 get consecutive places, so the busy ones do not displace each other. Negative
+    scores, those over 1 and each level start elsewhere. There is no branch to mispredict.
     """
-    bits = bits_of(min(score, 1 - score))
-    place = (bits >> dropped & -2) + (score > 0.5) + 20_011 * dropped  # Levels stay apart.
-    return (place + (bits >> 63 & last >> 1)) & last
+    bits = bits_of(score)
+    size, complement = bits & _MAGNITUDE, bits_of(1 - score) & _MAGNITUDE
+    # Masks of all ones. A comparison would make each turn of a loop wait for the one before.
+    negative, small = bits >> 63, (size - _ONE) >> 63
+    folded = (_HALF - size) >> 63 & small & ~negative
+    place = (size & ~folded | (2 * _HALF - complement) & folded) >> (dropped + 1)
+    return (place + (last >> 1 & negative) + (last >> 2 & ~small) + 20_011 * dropped) & last
+
+
+def _copied(data: bytearray) -> bytearray:
+    return data if data is _NOTHING else data[:]
 
 
 class Bins:
@@ -62,7 +74,10 @@ class Bins:
 
     def __init__(self, max_bins: int, capacity: int, levels: list[int]) -> None:
         self.max_bins = max_bins
-        self.levels = levels + [0] * (LEVELS - len(levels))
+        self._level_bytes = bytearray(4 * LEVELS) if levels[0] else _NO_LEVELS
+        self.levels = layouts.int32s(self._level_bytes)
+        for level in range(len(levels) if levels[0] else 0):
+            self.levels[level] = levels[level]
         self.used = self.room = 0
         self.held = 0  # The rows that have samples.
         self.totals = [0.0, 0.0]
@@ -79,34 +94,37 @@ class Bins:
         self._recent = layouts.int32s(recent)  # Rows by `place_of`, which may be out of date.
         bits = (len(slots) // 4).bit_length() - 1
         self._shift = 64 - bits
-        self._last_slot = (1 << bits) - 1
+        self._last_slot = 0 if slots is _NOTHING else (1 << bits) - 1
         self.last_place = len(recent) // 4 - 1
 
     def reserve(self, capacity: int) -> None:
         """Move the rows into storage for `capacity` of them. They keep their numbers."""
         rows = bytearray((capacity + 1) * _ROW_BYTES)
-        size = 32  # Slots are plentiful while they take little memory, or too little to matter.
-        while size < 2 * capacity or (size < 4 * capacity and 256 < size < 1 << 16):
+        size = 32
+        while size < 2 * capacity or (size < 4 * capacity and size < 1 << 16):
             size *= 2
         places = 2 * size if self.levels[1] else size // 2
         recent = bytearray(4 * places) if self.levels[0] else _NOTHING
         old, old_bytes = self._rows, self._row_bytes
-        self._attach(rows, bytearray(4 * size), recent)
+        self._attach(rows, bytearray(4 * size) if capacity > _FEW_ROWS else _NOTHING, recent)
         self._rows[0].half = -1
         self.room = capacity - self.used
         for row in range(1, self.used + 1):
             self._rows[row] = old[row]
-            self._slots[self._slot(old[row].key, self.half(row))] = row
+            self._index(row)
         del old_bytes
 
     def copy(self) -> Bins:
-        twin = Bins(self.max_bins, 0, list(self.levels))
+        twin = Bins(self.max_bins, 0, self.level_list())
         twin.used, twin.held, twin.is_weighted = self.used, self.held, self.is_weighted
         twin.totals = [self.totals[0], self.totals[1]]
         if self.used:
             twin.room = self.room
-            twin._attach(self._row_bytes[:], self._slot_bytes[:], self._recent_bytes[:])
+            twin._attach(self._row_bytes[:], _copied(self._slot_bytes), _copied(self._recent_bytes))
         return twin
+
+    def level_list(self) -> list[int]:
+        return [self.levels[level] for level in range(LEVELS)]
 
     def key(self, row: int) -> int:
         return self._rows[row].key
@@ -137,25 +155,32 @@ class Bins:
             row = self._slots[slot]
         return slot
 
+    def _index(self, row: int) -> None:
+        if self._last_slot:
+            self._slots[self._slot(self._rows[row].key, self.half(row))] = row
+
+    def _find(self, key: int, half: int) -> int:
+        """An entry's row, or 0."""
+        if self._last_slot:
+            return self._slots[self._slot(key, half)]
+        row = self.used
+        while row and (self._rows[row].key != key or self.half(row) != half):
+            row -= 1
+        return row
+
     def _row(self, key: int, half: int) -> int:
-        slot = self._slot(key, half)
-        row = self._slots[slot]
+        row = self._find(key, half)
         if row == 0:
             self.used += 1
+            row = self.used
             self.room -= 1
-            row = self._slots[slot] = self.used
-            self._rows[row].key = key
-            self._rows[row].half = half
+            self._rows[row].key, self._rows[row].half = key, half
+            self._index(row)
         return row
 
     def _covers(self, row: int, key: int) -> bool:
         reach = self._rows[row].half - (self._rows[row].half != 0)
         return (self._rows[row].key - reach <= key) & (key <= self._rows[row].key + reach)
-
-    def _guess(self, score: float, level: int) -> int:
-        """The row that lately held scores like this one, if it holds this one too; or else 0."""
-        row = self._recent[place_of(score, self.levels[level], self.last_place)]
-        return row * self._covers(row, key_of(score))
 
     def _look_up(self, score: float) -> int:
         """The row of a score's outermost entry that is not crowded. It is about to be used."""
@@ -189,7 +214,8 @@ class Bins:
         """Count a sample of class `side`, and return its row."""
         row = level = 0
         while self.levels[level] and not row:
-            row = self._guess(score, level)
+            row = self._recent[place_of(score, self.levels[level], self.last_place)]
+            row = row if self._covers(row, key_of(score)) else 0
             level += 1
         return self._add(row, side, score, weight)
 
@@ -201,26 +227,44 @@ class Bins:
         start: int,
     ) -> int:
         """Count samples from `start` on until the room runs out, and return where that was."""
-        rows, unplaced = [0] * 256, [0] * 256
+        if self.levels[0] and 16 * (len(scores) - start) > self.used:
+            self._prefetch()
+        rows, places, unplaced = [0] * 256, [0] * 256, [0] * 256
         for first in range(start, len(scores), 256):
-            # All of a block's guesses come first, with no branch, so their cache misses overlap.
+            # A block's guesses come first, in short loops with no branch, so cache misses overlap.
             size = left = min(256, len(scores) - first)
             for at in range(size):
                 rows[at], unplaced[at] = 0, at
             level = 0
             while self.levels[level]:
-                tried, left = left, 0
-                for index in range(tried):
-                    at = unplaced[left] = unplaced[index]
-                    rows[at] = self._guess(scores[first + at], level)
-                    left += rows[at] == 0
+                for index in range(left):
+                    score = scores[first + unplaced[index]]
+                    places[index] = place_of(score, self.levels[level], self.last_place)
+                for index in range(left):
+                    rows[unplaced[index]] = self._recent[places[index]]
+                for index in range(left):
+                    at = unplaced[index]
+                    rows[at] *= self._covers(rows[at], key_of(scores[first + at]))
                 level += 1
+                left = 0
+                for at in range(size if self.levels[level] else 0):
+                    unplaced[left] = at
+                    left += rows[at] == 0
             for at in range(size):
                 if self.room == 0:
                     return first + at
                 weight = 1.0 if weights is None else weights[first + at]
                 self._add(rows[at], sides[first + at], scores[first + at], weight)
         return len(scores)
+
+    def _prefetch(self) -> None:
+        """Read the rows in order, which fills the cache several times sooner than guesses do."""
+        sink = 0
+        for row in range(self.used):
+            sink |= self._rows[row].key
+        for place in range(0, self.last_place, 16):
+            sink |= self._recent[place]
+        self._rows[0].key = sink & 0xFF  # Or the compiler would drop the reads. Row 0 has no key.
 
     def spare(self, row: int, side: int) -> int:
         """How many samples that weigh 1 a row can surely take, and not be crowded."""
@@ -241,7 +285,7 @@ class Bins:
 
     def find(self, side: int, score: float, weight: float, peak: float) -> int:
         """The row that holds an exact sample, or 0. `peak` is the most that a class has weighed."""
-        row = self._slots[self._slot(key_of(score), 0)]
+        row = self._find(key_of(score), 0)
         return row * can_remove(self.samples(row, side), self.weight(row, side), weight, peak)
 
     def shift(self, row: int, side: int, samples: float, weight: float) -> None:
@@ -324,9 +368,9 @@ class Tickets:
 
     def __init__(self, bins: Bins) -> None:
         self._bins = bins
-        self._ticket_bytes = bytearray((bins.last_place + 1) * TICKET_BYTES)
-        self._row_bytes = bytearray((bins.last_place + 1) * 4)
-        self._issued_bytes = bytearray((bins.last_place + 1) * 8)
+        self._ticket_bytes = bytearray((self._bins.last_place + 1) * TICKET_BYTES)
+        self._row_bytes = bytearray((self._bins.last_place + 1) * 4)
+        self._issued_bytes = bytearray((self._bins.last_place + 1) * 8)
         self._tickets = layouts.tickets(self._ticket_bytes)
         self._rows = layouts.int32s(self._row_bytes)
         self._issued = layouts.int32s(self._issued_bytes)  # By place, then side.

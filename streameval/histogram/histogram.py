@@ -112,11 +112,14 @@ class ScoreHistogram:
             start += 1
         if start == len(scores) or bins.room == 0:
             return start
-        tickets = self._tickets_for(len(scores) - start) if weights is None else None
-        if tickets is None:
-            done = bins.add_many(sides, scores, weights, start)
-        else:
-            done = tickets.add_many(sides, scores, start)
+        # A table that soon fills up is compacted, and its tickets would have been wasted.
+        done = bins.add_many(sides, scores[: start + 4 * bins.used + _FEW_ROWS], weights, start)
+        if done < len(scores) and bins.room:
+            tickets = self._tickets_for(len(scores) - done) if weights is None else None
+            if tickets is None:
+                done = bins.add_many(sides, scores, weights, done)
+            else:
+                done = tickets.add_many(sides, scores, done)
         self._changed(done - start)
         return done
 
@@ -145,7 +148,7 @@ class ScoreHistogram:
     def _compact(self) -> None:
         bins = self._bins
         budget = self._removable if self._can_remove() else self.max_bins
-        levels = compact(bins.entries(True), budget, list(bins.levels), self._crowd_limits())
+        levels = compact(bins.entries(True), budget, bins.level_list(), self._crowd_limits())
         rows = 0
         for level in levels:
             rows += len(level.entries) // _ROW_BYTES + len(level.crowded)

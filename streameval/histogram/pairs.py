@@ -85,7 +85,7 @@ class PairTree(Tree):
         self._recheck = [_INF, _INF]  # Crowd limits at which some bin may stop being crowded.
         self._splits = [0] * 64  # By size: how many bins are saved by dropping that bit.
         self._bins_now = 1
-        self._dropped = bins.levels[0]
+        self._dropped = self._bins.levels[0]
         self._build()
 
     def _build(self) -> None:

@@ -8,6 +8,7 @@ from streameval.histogram.ranks cimport Ranks
 cdef double _NAN, _FEWEST_PAIRS
 
 @cython.final
+@cython.no_gc
 cdef class RunningAuc:
     cdef Tree _tree
     cdef int64_t _unread

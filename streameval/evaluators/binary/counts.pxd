@@ -36,7 +36,8 @@ cdef class BinaryCounts:
     @cython.locals(same=int64_t, cell=int64_t)
     cdef bint _weighs_one_each(self) noexcept
     @cython.locals(
-        positives=int64_t, flagged=int64_t, hits=int64_t, outside=int64_t, cut=double, row=Py_ssize_t
+        positives=int64_t, flagged=int64_t, hits=int64_t, outside=int64_t, row=Py_ssize_t,
+        cut=double, lowest=double, highest=double,
     )
     cdef void _count_unweighted(self, const uint8_t[::1] sides, const double[::1] scores) noexcept
     @cython.locals(cell=int64_t)

@@ -84,12 +84,15 @@ class BinaryCounts:
         return same == 4
 
     def _count_unweighted(self, sides: memoryview[int], scores: memoryview[float]) -> None:
-        positives = flagged = hits = outside = 0
-        cut = self.cut
+        positives = flagged = hits = 0
+        cut, lowest, highest = self.cut, 0.0, 0.0
         for row in range(len(scores)):
             positives += sides[row]
             flagged += scores[row] >= cut
             hits += sides[row] & (scores[row] >= cut)
+            lowest, highest = min(lowest, scores[row]), max(highest, scores[row])
+        outside = 0
+        for row in range(len(scores) if _is_outside(lowest) or _is_outside(highest) else 0):
             outside += _is_outside(scores[row])
         self._count_cell(_TP, hits, 1.0)
         self._count_cell(_FP, flagged - hits, 1.0)

@@ -12,7 +12,7 @@ from streameval.evaluators.binary.counts import BinaryCounts
 
 _FEW = 64  # Samples that are not worth the fixed cost of a batch.
 _MOST_CELLS = 1 << 22
-_MOST_SAMPLES = 4096  # Of those that wait between calls.
+_MOST_SAMPLES = 1 << 15  # Of those that wait between calls.
 
 
 class Stage:
