@@ -96,8 +96,12 @@ class Guard:
     def hold_signals(self) -> None:
         """Keep signal handlers from running until this thread leaves the guard."""
         if not self._holds_signals:
-            signals.hold()
-            self._holds_signals = True
+            self._holds_signals = True  # First, since a handler may yet run, and come here too.
+            try:
+                signals.hold()
+            except BaseException:
+                self._holds_signals = False
+                raise
 
     def begin(self, is_atomic: bool) -> None:
         """Start a change, inside the guard. An atomic one runs no Python, and so no handler."""

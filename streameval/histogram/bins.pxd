@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from streameval.histogram cimport layouts
-from streameval.histogram.layouts cimport RowArray, TicketArray, Word
+from streameval.histogram.layouts cimport RowArray, Word
 from streameval.histogram.rounding cimport Rounded, fewest_dropped, is_crowd, rounded
 from streameval.metrics.cancellation cimport can_remove
 
@@ -21,7 +21,7 @@ cpdef double score_of(int64_t key) noexcept
     bits=int64_t, complement=int64_t, place=int64_t, size=int64_t,
     negative=int64_t, small=int64_t, folded=int64_t,
 )
-cdef int64_t place_of(double score, int64_t dropped, int64_t last) noexcept
+cpdef int64_t place_of(double score, int64_t dropped, int64_t last) noexcept
 
 cdef bytearray _copied(bytearray data)
 
@@ -75,6 +75,8 @@ cdef class Bins:
         self, const uint8_t[::1] sides, const double[::1] scores, const double[::1] weights,
         Py_ssize_t start,
     ) noexcept
+    @cython.locals(dropped=int64_t, last=int64_t, at=Py_ssize_t)
+    cdef void place_all(self, const double[::1] scores, Py_ssize_t first, Py_ssize_t size, int32_t* out) noexcept
     @cython.locals(sink=int64_t, row=int64_t, place=int64_t)
     cdef void _prefetch(self) noexcept
     @cython.locals(by_weight=double, most=double)
@@ -100,26 +102,3 @@ cdef class Bins:
     )
     cdef bytearray entries(self, bint in_order)
     cdef Rounded rounded(self)
-
-@cython.final
-cdef class Tickets:
-    cdef Bins _bins
-    cdef bytearray _ticket_bytes, _row_bytes, _issued_bytes
-    cdef TicketArray _tickets
-    cdef int32_t* _rows
-    cdef int32_t* _issued
-
-    @cython.locals(
-        tickets=TicketArray, dropped=int64_t, last=int64_t, stop=Py_ssize_t,
-        positives=int64_t, index=Py_ssize_t, side=int64_t, score=double, place=int64_t,
-    )
-    cdef Py_ssize_t add_many(
-        self, const uint8_t[::1] sides, const double[::1] scores, Py_ssize_t start
-    ) noexcept
-    @cython.locals(
-        key=int64_t, reach=int64_t, low=double, high=double, dropped=int64_t, last=int64_t,
-        side=int64_t, spare=int64_t,
-    )
-    cdef void _issue(self, int64_t place, int64_t row) noexcept
-    @cython.locals(side=int64_t, taken=int64_t)
-    cdef inline void _settle(self, int64_t place) noexcept

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from streameval.histogram import layouts
-from streameval.histogram.layouts import ROW_BYTES, TICKET_BYTES
+from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.rounding import MIN_CROWD, Rounded, fewest_dropped, is_crowd, rounded
 from streameval.metrics.cancellation import can_remove
 
@@ -187,7 +187,9 @@ class Bins:
         key, row, level = key_of(score), 0, -1
         while self._rows[row].half < 0:
             level += 1
-            middle, half = rounded(key, self.levels[level])
+            middle, half = key, 0
+            if self.levels[level]:
+                middle, half = rounded(key, self.levels[level])
             row = self._row(middle, half)
         if self.levels[0]:
             dropped = self.levels[level] or self.levels[0]
@@ -256,6 +258,12 @@ class Bins:
                 weight = 1.0 if weights is None else weights[first + at]
                 self._add(rows[at], sides[first + at], scores[first + at], weight)
         return len(scores)
+
+    def place_all(self, scores: memoryview[float], first: int, size: int, out: list[int]) -> None:
+        """The first level's places of so many scores."""
+        dropped, last = self.levels[0], self.last_place
+        for at in range(size):
+            out[at] = place_of(scores[first + at], dropped, last)
 
     def _prefetch(self) -> None:
         """Read the rows in order, which fills the cache several times sooner than guesses do."""
@@ -355,66 +363,3 @@ class Bins:
             rows[at] = self._rows[row]
             rows[at].half = self.half(row)
         return result
-
-
-class Tickets:
-    """A short cut through a long batch of samples that weigh 1, with the same result.
-
-    Nearly every such sample only adds 1 to a row that exists. So a row that has just been counted
-    into gets a *ticket* at its `place_of`: the range of its scores, and how many more samples of
-    each class it can take before it could be crowded. Those samples cost two comparisons and a
-    subtraction, and reach the row all at once when the ticket is settled.
-    """
-
-    def __init__(self, bins: Bins) -> None:
-        self._bins = bins
-        self._ticket_bytes = bytearray((self._bins.last_place + 1) * TICKET_BYTES)
-        self._row_bytes = bytearray((self._bins.last_place + 1) * 4)
-        self._issued_bytes = bytearray((self._bins.last_place + 1) * 8)
-        self._tickets = layouts.tickets(self._ticket_bytes)
-        self._rows = layouts.int32s(self._row_bytes)
-        self._issued = layouts.int32s(self._issued_bytes)  # By place, then side.
-
-    def add_many(self, sides: memoryview[int], scores: memoryview[float], start: int) -> int:
-        """As `Bins.add_many` does."""
-        tickets, dropped, last = self._tickets, self._bins.levels[0], self._bins.last_place
-        stop, positives = len(scores), 0
-        for index in range(start, stop):
-            side, score = sides[index], scores[index]
-            place = place_of(score, dropped, last)
-            if tickets[place].low <= score <= tickets[place].high and tickets[place].left[side]:
-                tickets[place].left[side] -= 1
-                positives += side
-                continue
-            # The totals cannot wait, since they decide whether this sample's bin is crowded.
-            self._bins.promise(index - start - positives, positives)
-            start, positives = index + 1, 0
-            self._settle(place)
-            self._issue(place, self._bins.add(side, score, 1.0))
-            if self._bins.room == 0:
-                stop = start
-                break
-        self._bins.promise(stop - start - positives, positives)
-        for place in range(last + 1):
-            self._settle(place)
-        return stop
-
-    def _issue(self, place: int, row: int) -> None:
-        """Give a row a ticket, if all its scores have this place, and so no other ticket."""
-        key, reach = self._bins.key(row), max(self._bins.half(row) - 1, 0)
-        low, high = score_of(key - reach), score_of(key + reach)
-        dropped, last = self._bins.levels[0], self._bins.last_place
-        if place_of(low, dropped, last) == place == place_of(high, dropped, last):
-            self._rows[place] = row
-            self._tickets[place].low, self._tickets[place].high = low, high
-            for side in range(2):
-                spare = self._bins.spare(row, side)
-                self._tickets[place].left[side] = self._issued[2 * place + side] = spare
-
-    def _settle(self, place: int) -> None:
-        if self._rows[place]:
-            for side in range(2):
-                taken = self._issued[2 * place + side] - self._tickets[place].left[side]
-                self._bins.deliver(self._rows[place], side, taken)
-                self._tickets[place].left[side] = 0
-            self._rows[place] = 0

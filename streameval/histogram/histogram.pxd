@@ -1,9 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
-from streameval.histogram.bins cimport Bins, Tickets, score_of
+from streameval.histogram.bins cimport Bins, score_of
 from streameval.histogram.rounding cimport Limits, Rounded, compact
 from streameval.histogram.running_auc cimport RunningAuc
+from streameval.histogram.tickets cimport Tickets
 from streameval.metrics.cancellation cimport is_cancelled
 
 cdef int64_t _ROW_BYTES, _FEW_ROWS, _TICKET_COST

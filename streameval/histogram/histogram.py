@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from streameval.histogram.bins import Bins, Tickets, score_of
+from streameval.histogram.bins import Bins, score_of
 from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.reading import Reading
 from streameval.histogram.rounding import Rounded, compact
 from streameval.histogram.running_auc import RunningAuc
+from streameval.histogram.tickets import Tickets
 from streameval.metrics import ranking
 from streameval.metrics.cancellation import is_cancelled
 from streameval.metrics.scores import Floats, ScoreTable, Sides
@@ -69,7 +70,8 @@ class ScoreHistogram:
 
     def add(self, side: int, score: float, weight: float) -> None:
         if self._bins.room == 0:
-            self.add_many(np.array([side], np.uint8), np.array([score]), np.array([weight]))
+            numbers = np.fromiter((score, weight), np.float64)  # `np.array` lets signals in.
+            self.add_many(np.fromiter((side,), np.uint8), numbers[:1], numbers[1:])
         else:
             row = self._bins.add(side, score, weight)
             self._changes += 1

@@ -1,6 +1,8 @@
 """Every change is whole or absent: under signals, forks, threads and lack of memory."""
 
+import _thread
 import ctypes
+import operator
 import os
 import signal
 import subprocess
@@ -8,6 +10,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -104,25 +107,21 @@ def test_a_signal_handler_saves_a_whole_state(kind):
 
 
 @compiled_only
+@posix_only
 @pytest.mark.parametrize("kind", ["binary", "confusion", "multiclass"])
-def test_compiled_steps_run_no_python(kind):
-    """That is why they need not hold signals back."""
-    state, (_, labels, predictions, _), calls = make(kind), KINDS[kind], []
-    batch = state.check(labels, predictions, None)
-    weighted = state.check(labels[:900], predictions[:900], np.geomspace(1e-9, 1e9, 900))
-    samples, exact = weighted.values(), state.for_window(900, exact=True)
-    sys.setprofile(lambda frame, event, _: calls.append(frame.f_code) if event == "call" else None)
-    try:
-        state.add(batch)
-        state.add(weighted)
-        for at in range(0, len(samples), 3):
-            state.add_sample(*samples[at : at + 3])
-            exact.add_sample(*samples[at : at + 3])
-        for at in reversed(range(0, len(samples), 3)):
-            exact.remove_sample(*samples[at : at + 3])
-    finally:
-        sys.setprofile(None)
-    assert (calls, state.n, exact.n) == ([], len(labels) + 1800, 0)
+def test_no_signal_handler_can_run_inside_a_compiled_step(kind):
+    """That is why they need not hold signals back. A signal waits while C code calls them all."""
+    state, (_, labels, predictions, _), done, seen = make(kind), KINDS[kind], [], []
+    weighted = state.check(labels[:900], predictions[:900], np.geomspace(1e-3, 1e3, 900))
+    values, exact = weighted.values(), state.for_window(900, exact=True)
+    samples = [values[at : at + 3] for at in range(0, len(values), 3)]
+    calls = [(state.add, state.check(labels, predictions, None)), (state.add, weighted)]
+    calls += [(one.add_sample, *sample) for sample in samples for one in (state, exact)]
+    calls += [(exact.remove_sample, *sample) for sample in reversed(samples)]
+    calls = [(_thread.interrupt_main, signal.SIGALRM), *calls, (done.append, True)]
+    with alarm(lambda number, frame: seen.append(len(done)), 0):
+        list(starmap(operator.call, calls))
+    assert (seen, state.n, exact.n) == ([1], len(labels) + 1800, 0)
 
 
 @posix_only
