@@ -99,7 +99,7 @@ class ClassChecker(Checker):
         if self._order is None:
             labels, declared = list(self._places), len(self.declared or ())
             labels[declared:] = sorted(labels[declared:])
-            self._order = np.array([self._places[label] for label in labels], np.int64)
+            self._order = np.fromiter([self._places[label] for label in labels], np.int64)
         return self._order
 
     def rules(self) -> ClassLabels:
