@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from streameval.cli.figures import Figure, classes_named, of_all, of_classes
 from streameval.cli.output import describe
 from streameval.cli.terminal import plural, printable
 from streameval.evaluators.printing import name_of
@@ -17,12 +18,16 @@ PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
 # In order of precedence: one sure failure settles the matter, whatever else is unknown.
 _STATUS = {FAILED: 1, UNDECIDABLE: 3, PASSED: 0}
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_RULE = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+_RULE = re.compile(
+    r"\s*(\w+(?:@[\w=.%-]+)?)(?:\[(.+)\])?"
+    r"\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*"
+)
 
 
 @dataclass(frozen=True)
 class Rule:
     metric: str
+    classes: str | None
     comparison: str
     limit: str
 
@@ -36,18 +41,32 @@ class Rule:
         return cls(*match.groups())
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.comparison} {self.limit}"
+        classes = "" if self.classes is None else f"[{self.classes}]"
+        return f"{self.metric}{classes} {self.comparison} {self.limit}"
 
-    def judge(self, summary: dict[str, Any]) -> tuple[str, str]:
+    def is_mean(self, summary: dict[str, Any]) -> bool:
+        """Whether it is about the mean over segments, as "mean_roc_auc" is."""
+        return self.metric.startswith("mean_") and self.metric not in summary and not self.classes
+
+    def read(self, ev: Any, summary: dict[str, Any], total: Any) -> Figure:
+        """From an evaluator and its summary. `total` has the classes of all segments."""
+        if self.classes is None:
+            return of_all(ev, summary, self.metric)
+        return of_classes(ev, classes_named(self.classes, total), self.metric)
+
+    def read_mean(self, state: Any, ev: Any, summary: dict[str, Any]) -> Figure:
+        if state.kind != "Grouped":
+            raise ValueError(f"{self.metric} is a mean over segments: evaluate with --by")
+        metric = self.metric.removeprefix("mean_")
+        of_all(ev, summary, metric)  # Which refuses what is not one number.
+        return Figure(state.mean(metric), state.mean_reason())
+
+    def judge(self, figure: Figure) -> tuple[str, str]:
         """The verdict, and the evidence for it."""
-        known = [name for name, value in summary.items() if isinstance(value, int | float | None)]
-        if self.metric not in known:
-            raise ValueError(f"there is no metric {self.metric!r}; there are {', '.join(known)}")
-        value = summary[self.metric]
+        value, reason, bounds = figure
         if value is None or math.isnan(value):
-            reason = summary.get("undefined", {}).get(self.metric)
             return UNDECIDABLE, f"undefined, as {reason}" if reason else "undefined"
-        low, high = summary.get(f"{self.metric}_bounds", (value, value))
+        low, high = bounds or (value, value)
         holds = [_COMPARISONS[self.comparison](bound, float(self.limit)) for bound in (low, high)]
         if any(holds) != all(holds):
             return (
@@ -68,16 +87,21 @@ def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: i
     state, notes = current(result.state), describe(result)
     if each_segment and state.kind != "Grouped":
         raise ValueError(f"{path} has no segments: evaluate with --by, or drop --each-segment")
-    total = overall(state).summary()
+    ev = overall(state)
+    total = ev.summary()
     if min_positives and "positives" not in total:
         raise ValueError(f"--min-positives needs a binary result, and {path} is not one")
 
-    findings = [(*rule.judge(total), f"{rule}") for rule in rules]
+    findings = []
+    for rule in rules:
+        is_mean = rule.is_mean(total)
+        figure = rule.read_mean(state, ev, total) if is_mean else rule.read(ev, total, ev)
+        findings.append((*rule.judge(figure), f"{rule}"))
     if total.get("positives", 0) < min_positives:
         evidence = f"only {plural(total['positives'], 'positive')}, of the {min_positives:,} needed"
         findings = [(UNDECIDABLE, evidence, f"{rule}") for rule in rules]
-    if each_segment:
-        findings += _judge_segments(state, rules, min_positives, notes)
+    if each_segment and (others := [rule for rule in rules if not rule.is_mean(total)]):
+        findings += _judge_segments(state, ev, others, min_positives, notes)
 
     for verdict, evidence, subject in findings:
         print(printable(f"{verdict:<11}  {subject}: {evidence}"))
@@ -88,7 +112,7 @@ def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: i
 
 
 def _judge_segments(
-    state: Any, rules: Sequence[Rule], min_positives: int, notes: list[str]
+    state: Any, total: Any, rules: Sequence[Rule], min_positives: int, notes: list[str]
 ) -> list[tuple[str, str, str]]:
     findings, small = [], []
     for key, segment in state.items():
@@ -99,7 +123,9 @@ def _judge_segments(
             evidence = f"those past the first {state.max_groups:,} are pooled"
             findings.append((UNDECIDABLE, evidence, "each segment"))
         else:
-            findings += [(*rule.judge(summary), f"{rule} in {name_of(key)}") for rule in rules]
+            for rule in rules:
+                figure = rule.read(segment, summary, total)
+                findings.append((*rule.judge(figure), f"{rule} in {name_of(key)}"))
     if small:
         few = f"fewer than {plural(min_positives, 'positive')}"
         notes.append(f"Left out {plural(len(small), 'segment')} with {few}: {', '.join(small)}.")

@@ -32,7 +32,8 @@ class Output:
         if self.html:
             from streameval.report.page import render
 
-            page = render(state, title=printable(title), notes=[*map(printable, notes)])
+            lines = dict.fromkeys([*column_notes(result), *notes])  # A page outlives its command.
+            page = render(state, title=printable(title), notes=[*map(printable, lines)])
             envelope.write_file(self.html, page.encode())
         self.print(state, notes)
 
@@ -58,6 +59,16 @@ def describe(result: Result) -> list[str]:
         kind = "prediction" if result.options.get("--pred columns") else "score"
         notes.append(f"Skipped {plural(result.skipped, 'row')} with a blank label or {kind}.")
     return notes
+
+
+def column_notes(result: Result) -> list[str]:
+    columns = [
+        f"{name.removesuffix(' columns')} {value}"
+        for name, values in result.options.items()
+        if name.endswith(" columns") and values
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    return [f"Read with {' '.join(columns)}"] if columns else []
 
 
 def _check_destination(option: str, path: str | None, start: bytes, what: str) -> None:

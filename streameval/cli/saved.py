@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Sequence
 
-from streameval.cli.output import Output
+from streameval.cli.output import Output, column_notes
 from streameval.cli.terminal import plural, printable
 from streameval.evaluators import printing
-from streameval.storage.shards import Result, merge_files
+from streameval.storage.shards import merge_files
 
 _LISTED = 10
 
@@ -21,13 +21,13 @@ def merge(paths: Sequence[str], expected: int | None, output: Output) -> None:
             f"expected {plural(expected, 'shard')}, but found {len(result.shards):,}: {found}."
         )
         raise ValueError(" ".join([message, *notes]))
-    output.write(result, "Merged result", [*_column_notes(result), *notes])
+    output.write(result, "Merged result", [*column_notes(result), *notes])
 
 
 def show(path: str, output: Output, *, list_shards: bool) -> None:
     result, _ = merge_files([path])
     if not list_shards:
-        output.write(result, os.path.basename(path), _column_notes(result))
+        output.write(result, os.path.basename(path), column_notes(result))
     elif output.html:
         raise ValueError("--shards has no HTML form: leave out one of --shards and --html")
     elif output.json:
@@ -45,16 +45,6 @@ def repeat_notes(repeats: Sequence[str]) -> list[str]:
     if not repeats:
         return []
     return [f"Counted once, leaving out {plural(len(repeats), 'repeat')}: {_some(repeats)}."]
-
-
-def _column_notes(result: Result) -> list[str]:
-    columns = [
-        f"{name.removesuffix(' columns')} {value}"
-        for name, values in result.options.items()
-        if name.endswith(" columns") and values
-        for value in (values if isinstance(values, list) else [values])
-    ]
-    return [f"Read with {' '.join(columns)}"] if columns else []
 
 
 def _some(names: Sequence[str]) -> str:

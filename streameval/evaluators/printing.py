@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from streameval.metrics.table import title
+from streameval.metrics.table import is_printed, title
 
 Block = Sequence[Sequence[str]]
 Layout = tuple[str, list[Block], list[str]]  # A heading, blocks and notes.
@@ -75,11 +75,12 @@ def as_html(heading: str, blocks: Sequence[Block], notes: Sequence[str] = ()) ->
     )
 
 
-def undefined_notes(undefined: dict[str, str]) -> list[str]:
-    """A line for each reason, naming the metrics that it leaves undefined."""
+def undefined_notes(undefined: dict[str, str], *, every: bool = False) -> list[str]:
+    """A line for each reason, naming the printed metrics, or `every` one, that it leaves out."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in undefined.items():
-        by_reason.setdefault(reason, []).append(title(name))
+        if every or is_printed(name):
+            by_reason.setdefault(reason, []).append(title(name))
     return [f"Undefined, as {reason}: {', '.join(names)}." for reason, names in by_reason.items()]
 
 

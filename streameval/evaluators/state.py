@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeGuard, TypeVar
 
 import streameval
-from streameval.evaluators import printing
+from streameval.evaluators import flat, printing
 from streameval.evaluators.guard import Guard
 from streameval.storage import envelope, states
 from streameval.storage.envelope import StrPath
@@ -104,6 +104,15 @@ class State:
         with self.guard.change():
             self.clear()
             self.has_shrunk = False
+
+    def metrics(self: Any, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """Every figure as a flat ``{name: float}``, for a tracker or a frame. Undefined is NaN.
+
+        Each name starts with `prefix`. A group's are like "key_DE/f1", and with `per_class` there
+        are also "class_cat/f1" and so on.
+        """
+        shown = self.current() if hasattr(self, "current") else self
+        return flat.flatten(shown.summary(), prefix, per_class)
 
     def to_bytes(self) -> bytes:
         """The whole state, settings included. `streameval.from_bytes` opens it."""

@@ -1,4 +1,4 @@
-"""Metrics for river, each backed by a `BinaryEvaluator` that can be merged, saved and plotted.
+"""Metrics for river, each backed by an evaluator that can be merged, saved and plotted.
 
 >>> metric = ROCAUC() + F1()
 >>> for label, p in [(False, 0.1), (False, 0.4), (True, 0.35), (True, 0.8)]:
@@ -18,28 +18,70 @@ from typing import Any, ClassVar, Self
 from river import metrics
 
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.classes.confusion import ConfusionMatrix
+from streameval.evaluators.classes.multiclass import MulticlassEvaluator
 from streameval.inputs.values import as_label
 
-__all__ = ["F1", "ROCAUC", "AveragePrecision", "Precision", "Recall"]
+__all__ = [
+    "F1",
+    "ROCAUC",
+    "Accuracy",
+    "AveragePrecision",
+    "CrossEntropy",
+    "MacroF1",
+    "Precision",
+    "Recall",
+]
 
 # `utils.Rolling` reverts samples, which needs exact scores, so this is far above the usual bound.
 MAX_BINS = 1 << 20
 _MAX_KNOWN_LABELS = 10_000
 
 
-class _Metric(metrics.base.BinaryMetric):
-    """As in river, `pos_val` is the positive label and every other label is negative."""
+class _Backed(metrics.base.ClassificationMetric):
+    """A metric that is one read of an evaluator."""
 
     _method: ClassVar[str]
+    _worst = 0.0
+
+    @property
+    def evaluator(self) -> Any:
+        """The evaluator that this metric updates. In a binary one, `pos_val` is the label 1."""
+        return self._evaluator
+
+    def get(self) -> float:
+        """The metric's value. While that is undefined it is the worst: 0, or inf for a loss."""
+        value = self._read()
+        return value if value == value else self._worst
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._get_params().values()), self.evaluator
+
+    def __setstate__(self, evaluator: Any) -> None:
+        self._evaluator = evaluator
+        self._read: Callable[[], float] = getattr(evaluator, self._method)
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """An empty metric with the same settings; with `include_attributes`, the samples too."""
+        twin: Self = super().clone(new_params)
+        if include_attributes:
+            twin.evaluator.merge(self.evaluator)
+        return twin
+
+    def __repr__(self) -> str:
+        if math.isnan(self._read()):
+            return f"{type(self).__name__}: undefined"
+        return super().__repr__()
+
+
+class _Metric(_Backed, metrics.base.BinaryMetric):
+    """As in river, `pos_val` is the positive label and every other label is negative."""
 
     def __init__(self, pos_val: bool | int | str = True) -> None:
         self.pos_val = pos_val
         self.__setstate__(BinaryEvaluator())
-
-    @property
-    def evaluator(self) -> BinaryEvaluator:
-        """The evaluator that this metric updates, in which `pos_val` is the label 1."""
-        return self._evaluator
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Count one sample."""
@@ -48,11 +90,6 @@ class _Metric(metrics.base.BinaryMetric):
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Undo an `update`."""
         self._evaluator.revert(self._side(y_true), self._score(y_pred), w)
-
-    def get(self) -> float:
-        """The metric's value. While that is undefined it is 0, the worst."""
-        value = self._read()
-        return value if value == value else 0.0
 
     def _side(self, label: Any) -> int:
         try:
@@ -82,28 +119,10 @@ class _Metric(metrics.base.BinaryMetric):
             self._sides[label] = side
         return side
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._get_params().values()), self.evaluator
-
     def __setstate__(self, evaluator: BinaryEvaluator) -> None:
-        self._evaluator = evaluator
-        self._read: Callable[[], float] = getattr(evaluator, self._method)
+        super().__setstate__(evaluator)
         self._positive = as_label(self.pos_val)
         self._sides: dict[Any, int] = {self._positive: 1}
-
-    def clone(
-        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
-    ) -> Self:
-        """An empty metric with the same settings; with `include_attributes`, the samples too."""
-        twin: Self = super().clone(new_params)
-        if include_attributes:
-            twin.evaluator.merge(self.evaluator)
-        return twin
-
-    def __repr__(self) -> str:
-        if math.isnan(self._read()):
-            return f"{type(self).__name__}: undefined"
-        return super().__repr__()
 
 
 class _RankingMetric(_Metric):
@@ -157,3 +176,52 @@ class Recall(_Metric):
     """The share of positives that are predicted positive, from predicted labels."""
 
     _method = "recall"
+
+
+class _ClassMetric(_Backed, metrics.base.MultiClassMetric):
+    """As in river's own loops, a sample is left out if a young model gave None or {} for it."""
+
+    def __init__(self) -> None:
+        self.__setstate__(ConfusionMatrix())
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Count one sample."""
+        if y_pred is not None and (type(y_pred) is not dict or y_pred):
+            self._evaluator.update(y_true, y_pred, w)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Undo an `update`."""
+        if y_pred is not None and (type(y_pred) is not dict or y_pred):
+            self._evaluator.revert(y_true, y_pred, w)
+
+
+class Accuracy(_ClassMetric):
+    """The share of predicted labels that are right, for any number of classes."""
+
+    _method = "accuracy"
+
+
+class MacroF1(_ClassMetric):
+    """The mean F1 of the classes that occur, from predicted labels."""
+
+    _method = "f1"
+
+
+class CrossEntropy(_ClassMetric):
+    """The mean log loss of ``{label: probability}``. A class that is left out has probability 0."""
+
+    _method = "log_loss"
+    _worst = math.inf
+    _fmt = ",.6f"
+
+    def __init__(self, max_bins: int | None = MAX_BINS) -> None:
+        self.max_bins = max_bins
+        self.__setstate__(MulticlassEvaluator(max_bins=max_bins))
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return False
+
+    @property
+    def requires_labels(self) -> bool:
+        return False

@@ -1,6 +1,6 @@
-"""One result from the evaluators of all `torch.distributed` ranks."""
+"""One result from the evaluators of all `torch.distributed` ranks, and `Metric` for Lightning."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streameval.evaluators.state import S, is_state, merge
 from streameval.integrations.extras import needs
@@ -8,6 +8,18 @@ from streameval.storage.states import from_bytes
 
 with needs("torch"):
     from torch import distributed
+
+if TYPE_CHECKING:
+    from streameval.integrations.torch_metric import Metric as Metric
+
+
+def __getattr__(name: str) -> Any:
+    """`Metric` loads on first use, since `gather` does not need torchmetrics."""
+    if name != "Metric":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from streameval.integrations.torch_metric import Metric
+
+    return Metric
 
 
 def gather(state: S, group: "distributed.ProcessGroup | None" = None) -> S:

@@ -13,10 +13,12 @@ cdef class ClassCounts:
 
     cpdef tuple outcomes(self, int64_t row)
     cpdef double support(self, int64_t row) noexcept
-    cpdef double f_score(self, int64_t row, double recall_share) except? -1.0
+    cpdef double f_score(self, int64_t row, double recall_share, double cost=*) except? -1.0
+    @cython.locals(index=Py_ssize_t, row=int64_t, tp=double, fp=double, fn=double)
+    cpdef double pooled(self, double recall_share, double cost) except? -1.0
     cdef double _weight(self, int64_t row, int64_t errors) noexcept
     @cython.locals(index=Py_ssize_t, row=int64_t, total=double, weights=double, weight=double)
-    cpdef double average(self, double recall_share, bint weighted) except? -1.0
+    cpdef double average(self, double recall_share, bint weighted, double cost=*) except? -1.0
     @cython.locals(index=Py_ssize_t, row=int64_t, total=double, weights=double, weight=double)
     cpdef double mean(self, list values, bint weighted) except? -1.0
     @cython.locals(index=Py_ssize_t, chance=double, ones=double, others=double)

@@ -31,15 +31,26 @@ class ClassCounts:
     def support(self, row: int) -> float:
         return self._weight(row, _MISSES)
 
-    def f_score(self, row: int, recall_share: float) -> float:
+    def f_score(self, row: int, recall_share: float, cost: float = 1.0) -> float:
+        """Each mistake counts `cost` times. F1 with a `cost` of 2 is the IoU."""
         fp, fn = self._weights[row, _FALSE_ALARMS], self._weights[row, _MISSES]
-        return f_score(self._weights[row, _HITS], fp, fn, recall_share)
+        return f_score(self._weights[row, _HITS], cost * fp, cost * fn, recall_share)
+
+    def pooled(self, recall_share: float, cost: float) -> float:
+        """The `f_score` of the summed counts of the classes."""
+        tp = fp = fn = 0.0
+        for index in range(len(self._order)):
+            row = self._order[index]
+            tp += self._weights[row, _HITS]
+            fp += self._weights[row, _FALSE_ALARMS]
+            fn += self._weights[row, _MISSES]
+        return f_score(tp, cost * fp, cost * fn, recall_share)
 
     def _weight(self, row: int, errors: int) -> float:
         """A class's weight as the label, with its misses, or as the prediction."""
         return self._weights[row, _HITS] + self._weights[row, errors]
 
-    def average(self, recall_share: float, weighted: bool) -> float:
+    def average(self, recall_share: float, weighted: bool, cost: float = 1.0) -> float:
         """The mean `f_score` of the classes that occur, with an undefined one counting as 0."""
         total = weights = 0.0
         for index in range(len(self._order)):
@@ -48,7 +59,7 @@ class ClassCounts:
             if not weighted:
                 weight = weight + self._weight(row, _FALSE_ALARMS) > 0
             if self._weights[row, _HITS]:
-                total += weight * self.f_score(row, recall_share)
+                total += weight * self.f_score(row, recall_share, cost)
             weights += weight
         return total / weights if weights else _NAN
 

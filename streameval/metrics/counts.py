@@ -87,6 +87,29 @@ class CountMetrics(Generic[Count]):
         _, fp, fn, tp = self._cells()
         return f_score(tp, fp, fn, recall_share_of(beta))
 
+    def iou(self) -> Count:
+        """Intersection over union of the positives and the predicted ones: Jaccard's index."""
+        _, fp, fn, tp = self._cells()
+        return ratio(tp, tp + fp + fn)
+
+    def lift(self) -> Count:
+        """Precision as a multiple of the share of positives, which is what chance would give."""
+        tn, fp, fn, tp = self._cells()
+        return ratio(self.precision(), ratio(tp + fn, tp + tn + fp + fn))
+
+    def positive_likelihood_ratio(self) -> Count:
+        """What a positive prediction multiplies the odds of a positive by: TPR / FPR."""
+        return ratio(self.recall(), self.fpr())
+
+    def negative_likelihood_ratio(self) -> Count:
+        """What a negative prediction multiplies the odds of a positive by: FNR / TNR."""
+        _, _, fn, tp = self._cells()
+        return ratio(ratio(fn, tp + fn), self.specificity())
+
+    def likelihood_ratios(self) -> tuple[Count, Count]:
+        """The positive likelihood ratio and the negative one."""
+        return self.positive_likelihood_ratio(), self.negative_likelihood_ratio()
+
     def balanced_accuracy(self) -> Count:
         """The mean of recall and specificity."""
         tn, fp, fn, tp = self._cells()

@@ -1,5 +1,6 @@
 """Metrics that read scores as probabilities."""
 
+import math
 import operator
 
 import numpy as np
@@ -24,6 +25,20 @@ def brier_score(table: ScoreTable) -> float:
     p = table.scores.clip(0, 1)
     loss = (p**2 * table.negatives).sum() + ((1 - p) ** 2 * table.positives).sum()
     return ratio(float(loss), _weight(table))
+
+
+def normalized_entropy(table: ScoreTable) -> float:
+    """The log loss, over that of always predicting the share of positives."""
+    rarer = ratio(float(min(table.negatives.sum(), table.positives.sum())), _weight(table))
+    if not rarer > 0:
+        return math.nan
+    return log_loss(table) / -(rarer * math.log(rarer) + (1 - rarer) * math.log1p(-rarer))
+
+
+def calibration_ratio(table: ScoreTable) -> float:
+    """The positives that the probabilities predict, over those that there are."""
+    predicted = (table.scores.clip(0, 1) * (table.negatives + table.positives)).sum()
+    return ratio(float(predicted), float(table.positives.sum()))
 
 
 def calibration(table: ScoreTable, n_bins: int) -> tuple[Floats, Floats, Floats]:

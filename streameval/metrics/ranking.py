@@ -17,6 +17,31 @@ def roc_auc(table: ScoreTable) -> float:
     return share_won(view(rescaled(table.negatives)), view(rescaled(table.positives)))
 
 
+def gini(table: ScoreTable) -> float:
+    return 2 * roc_auc(table) - 1
+
+
+def recall_at_fpr(table: ScoreTable, max_fpr: float) -> float:
+    """The highest recall of any threshold whose false positive rate is at most `max_fpr`."""
+    if not 0 <= max_fpr <= 1:
+        raise ValueError(f"max_fpr is {max_fpr!r}: expected 0 to 1")
+    fpr, tpr, _ = roc_curve(table)
+    return math.nan if math.isnan(fpr[-1]) else float(tpr[fpr.searchsorted(max_fpr, "right") - 1])
+
+
+def det_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
+    """From the highest threshold that misses no positive to the lowest that flags no negative."""
+    fp, tp, thresholds = table.flagged()
+    ends = fp.searchsorted(0, "right") - 1, tp.searchsorted(tp[-1])
+    at = np.arange(ends[1], min(ends) - 1, -1)
+    return shares(fp[at], fp[-1]), shares(tp[-1] - tp[at], tp[-1]), thresholds[at]
+
+
+def gains_curve(table: ScoreTable) -> tuple[Floats, Floats, Floats]:
+    fp, tp, thresholds = table.flagged()
+    return shares(fp + tp, fp[-1] + tp[-1]), shares(tp, tp[-1]), thresholds
+
+
 def partial_auc(table: ScoreTable, max_fpr: float) -> float:
     """The area up to `max_fpr`, with McClish's scaling: 0.5 for chance, 1 for no error."""
     if not 0 < max_fpr <= 1:

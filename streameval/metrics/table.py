@@ -1,7 +1,8 @@
 """The table of metrics. Summaries, printing, reports, `check` and the monitor all read it."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -17,6 +18,8 @@ REASONS = {
     "negatives": "no sample has the negative label",
     "flagged": "no sample is predicted positive",
     "passed": "no sample is predicted negative",
+    "false_alarms": "there is no false positive",
+    "true_negatives": "there is no true negative",
 }
 TOO_LIGHT = "the weights are too small"
 
@@ -33,15 +36,19 @@ class Metric:
     source: Literal["counts", "scores", "probabilities"]
     function: Callable[[Any], Any]
     needs: tuple[str, ...] = ()  # Keys of `REASONS`, beyond what its source needs.
-    is_gain: bool = True  # Whether higher is better.
+    is_gain: bool | None = True  # Whether higher is better, or None if neither way is.
     interval: Callable[[Any, Any], intervals.Estimate] | None = None
     # With many classes it is one figure, or an average over the classes, or does not exist.
     classes: Literal["overall", "averaged"] | None = None
     classes_reason: str = TOO_LIGHT  # Why it is undefined there, though there are samples.
     is_monitored: bool = False  # Whether a monitor reports it for every period and slice.
+    is_printed: bool = True  # If not, it is still in summaries and reports.
+    top: float | None = None  # If given, its counts are ``confusion(top=top)``.
 
     def all_needs(self) -> tuple[str, ...]:
         """The first of these that is not met is the reason that the metric is undefined."""
+        if self.top is not None:
+            return ("samples", *(need for need in self.needs if need in _BOTH))
         by_source = {"counts": ("threshold",), "scores": (), "probabilities": ("probabilities",)}
         return ("samples", *by_source[self.source], *self.needs)
 
@@ -88,6 +95,16 @@ _ROWS = (
         is_monitored=True,
     ),
     Metric(
+        "iou",
+        "IoU",
+        "counts",
+        CountMetrics.iou,
+        ("positives",),
+        interval=partial(intervals.rate, counted=(TP,), against=(FP, FN)),
+        classes="averaged",
+        is_printed=False,
+    ),
+    Metric(
         "specificity",
         "specificity",
         "counts",
@@ -132,6 +149,24 @@ _ROWS = (
         classes="overall",
         classes_reason="all labels and predictions are of one class",
     ),
+    Metric("lift", "lift", "counts", CountMetrics.lift, ("positives", "flagged"), is_printed=False),
+    Metric(
+        "positive_likelihood_ratio",
+        "positive likelihood ratio",
+        "counts",
+        CountMetrics.positive_likelihood_ratio,
+        (*_BOTH, "false_alarms"),
+        is_printed=False,
+    ),
+    Metric(
+        "negative_likelihood_ratio",
+        "negative likelihood ratio",
+        "counts",
+        CountMetrics.negative_likelihood_ratio,
+        (*_BOTH, "true_negatives"),
+        is_gain=False,
+        is_printed=False,
+    ),
     Metric(
         "roc_auc",
         "ROC AUC",
@@ -153,6 +188,7 @@ _ROWS = (
         is_monitored=True,
     ),
     Metric("ks", "KS", "scores", ranking.ks, _BOTH),
+    Metric("gini", "Gini", "scores", ranking.gini, _BOTH, is_printed=False),
     Metric(
         "log_loss",
         "log loss",
@@ -169,14 +205,67 @@ _ROWS = (
         "probabilities",
         probability.brier_score,
         is_gain=False,
+        classes="overall",
+        classes_reason=REASONS["probabilities"],
         is_monitored=True,
     ),
     Metric("ece", "calibration error", "probabilities", probability.ece, is_gain=False),
+    Metric(
+        "normalized_entropy",
+        "normalised entropy",
+        "probabilities",
+        probability.normalized_entropy,
+        _BOTH,
+        is_gain=False,
+        is_printed=False,
+    ),
+    Metric(
+        "calibration_ratio",
+        "calibration ratio",
+        "probabilities",
+        probability.calibration_ratio,
+        ("positives",),
+        is_gain=None,
+        is_printed=False,
+    ),
 )
 METRICS = {metric.name: metric for metric in _ROWS}
 WITH_INTERVALS = tuple(metric.name for metric in _ROWS if metric.interval)
+# With two classes, a weighted kappa is the plain one.
+CLASS_METRICS = {metric.name: metric for metric in _ROWS if metric.classes} | {
+    name: replace(METRICS["cohen_kappa"], name=name, title=name.replace("_", " "), is_printed=False)
+    for name in ("linear_kappa", "quadratic_kappa")
+}
+
+_AT = re.compile(r"(\w+)@(fpr=)?(\d*\.?\d+(?:[eE]-\d+)?)(%?)")
+
+
+def find(name: str) -> Metric:
+    """A binary metric, or one at a cut: "precision@500", "lift@1%" or "recall@fpr=0.001"."""
+    if name in METRICS:
+        return METRICS[name]
+    match = _AT.fullmatch(name)
+    base, is_fpr, digits, percent = match.groups() if match else ("",) * 4
+    if base not in METRICS or METRICS[base].source != "counts" or (is_fpr and base != "recall"):
+        raise ValueError(
+            f"there is no metric {name!r}: expected {', '.join(METRICS)}; a metric of the counts "
+            "among the top scores, as in precision@500 or lift@1%; or recall@fpr=0.001"
+        )
+    cut = float(digits) / 100 if percent else int(digits) if digits.isdigit() else float(digits)
+    if is_fpr:
+        function = partial(ranking.recall_at_fpr, max_fpr=cut)
+        return Metric(name, f"recall at {100 * cut:g}% FPR", "scores", function, _BOTH)
+    among = f"{cut:,}" if isinstance(cut, int) else f"{100 * cut:g}%"
+    metric = METRICS[base]
+    return replace(metric, name=name, title=f"{metric.title} in the top {among}", top=cut)
 
 
 def title(name: str) -> str:
     """What to call a metric in print. One that is not in the table is called by its name."""
-    return METRICS[name].title if name in METRICS else name.replace("_", " ")
+    metric = find(name) if "@" in name else METRICS.get(name)
+    return metric.title if metric else name.replace("_", " ")
+
+
+def is_printed(name: str) -> bool:
+    metric = METRICS.get(name) or CLASS_METRICS.get(name)
+    return metric is None or metric.is_printed

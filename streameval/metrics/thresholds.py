@@ -32,11 +32,27 @@ def confusion_at(table: ScoreTable, threshold: float) -> Confusion:
     return Confusion.of(tn, fp, fn, tp, threshold)
 
 
+def confusion_of_top(table: ScoreTable, weight: float) -> Confusion:
+    """The counts when the highest scores are flagged, up to that `weight`.
+
+    A row that is cut counts in proportion, which is the mean over all ways to break its tie.
+    """
+    fp, tp, thresholds = table.flagged()
+    flagged = fp + tp
+    last = min(int(flagged.searchsorted(weight * (1 - 1e-12))), len(flagged) - 1)
+    if flagged[last] <= weight * (1 + 1e-12):
+        weight = flagged[last]  # It was the end of a row, but for rounding.
+    false, true = (float(np.interp(weight, flagged, side)) for side in (fp, tp))
+    threshold = float(thresholds[last]) if last else math.nan
+    return Confusion.of(float(fp[-1]) - false, false, float(tp[-1]) - true, true, threshold)
+
+
 def best_threshold(
     table: ScoreTable,
     metric: str,
     min_precision: float | None,
     min_recall: float | None,
+    max_fpr: float | None,
     fp_cost: float | None,
     fn_cost: float | None,
 ) -> float:
@@ -44,11 +60,15 @@ def best_threshold(
     counts = Confusions(fp[-1] - fp, fp, tp[-1] - tp, tp)
     with np.errstate(invalid="ignore", divide="ignore"):
         merit = _merit(counts, metric, fp_cost, fn_cost)
-        for name, minimum in ("precision", min_precision), ("recall", min_recall):
-            if minimum is not None:
-                if not 0 <= minimum <= 1:
-                    raise ValueError(f"min_{name} is {minimum!r}: expected 0 to 1")
-                merit[~(getattr(counts, name)() >= minimum)] = np.nan
+        for name, limit, read, meets in (
+            ("min_precision", min_precision, counts.precision, np.greater_equal),
+            ("min_recall", min_recall, counts.recall, np.greater_equal),
+            ("max_fpr", max_fpr, counts.fpr, np.less_equal),
+        ):
+            if limit is not None:
+                if not 0 <= limit <= 1:
+                    raise ValueError(f"{name} is {limit!r}: expected 0 to 1")
+                merit[~meets(read(), limit)] = np.nan
     if len(thresholds) == 1 or thresholds[1] == np.inf:
         merit[0] = np.nan  # No threshold flags nothing.
     return math.nan if np.isnan(merit).all() else float(thresholds[np.nanargmax(merit)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.printing import count, name_of
 from streameval.metrics.scores import Floats
-from streameval.report.drawing import axes, explain, literal
+from streameval.report.drawing import axes, explain, literal, panels
 from streameval.report.states import overall
 
 if TYPE_CHECKING:
@@ -42,12 +43,15 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%")
 
 
-def plot_confusion(state: Any, ax: Axes | None = None) -> Axes:
+def plot_confusion(state: Any, ax: Any = None, **style: Any) -> Any:
     """Draw the confusion matrix, with each cell shaded by its share of the true class.
 
     Cells of a few classes show their counts. Of many classes, a square shows the largest share
-    among the cells that it covers, and the most frequent mistakes are ringed and listed.
+    among the cells that it covers, and the most frequent mistakes are ringed and listed. Each
+    model of a dict has axes of its own. `style` goes to Matplotlib's `imshow`.
     """
+    if isinstance(state, Mapping):
+        return panels(plot_confusion, state, ax, style)
     ev = overall(state)
     binary = isinstance(ev, BinaryReads)
     classes = 2 if binary else len(ev.classes)
@@ -56,17 +60,19 @@ def plot_confusion(state: Any, ax: Axes | None = None) -> Axes:
     if not ev.n or math.isnan(ev.accuracy()):
         explain(ax, ev.summary()["undefined"]["accuracy"])
     elif classes <= MAX_COUNTED:
-        _draw_counts(ax, *labelled_matrix(ev))
+        _draw_counts(ax, *labelled_matrix(ev), style)
         if binary and not math.isnan(threshold := ev.confusion().threshold):
             ax.set_title(f"Confusion matrix at threshold {threshold:g}")
     else:
-        _draw_shades(ax, ev)
+        _draw_shades(ax, ev, style)
     return ax
 
 
-def _draw_counts(ax: Axes, classes: list[Any], matrix: Floats) -> None:
+def _draw_counts(ax: Axes, classes: list[Any], matrix: Floats, style: dict[str, Any]) -> None:
     shares = row_shares(matrix)
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    scale = {} if "norm" in style else {"vmin": 0, "vmax": 1}
+    image = ax.imshow(shares, **{"cmap": "Blues", "interpolation": "none", **scale, **style})
+    lightness = image.to_rgba(shares)[..., :3] @ [0.3, 0.6, 0.1]
     roomy = len(classes) <= 6
     texts = {
         cell: count(value) if len(classes) <= 4 else _brief(value)
@@ -78,7 +84,7 @@ def _draw_counts(ax: Axes, classes: list[Any], matrix: Floats) -> None:
         share = shares.item(row, column)
         if roomy and share:
             text += f"\n{percent(share)}"
-        color = "white" if share > 0.6 else "0.1" if share else "0.65"
+        color = "white" if lightness[row, column] < 0.53 else "0.1" if share else "0.65"
         ax.text(column, row, text, ha="center", va="center", color=color, fontsize=size)
     gaps = np.arange(len(classes) - 1) + 0.5
     for draw in ax.hlines, ax.vlines:
@@ -95,21 +101,18 @@ def _brief(value: float) -> str:
     return f"{rounded:g}" if value < 1000 else EngFormatter(sep="").format_eng(rounded)
 
 
-def _draw_shades(ax: Axes, ev: Any) -> None:
-    from matplotlib.colors import LogNorm
-
+def _draw_shades(ax: Axes, ev: Any, style: dict[str, Any]) -> None:
     classes, rows, columns, weights = ev.cells()  # The whole matrix may take gigabytes.
     shares = weights / np.bincount(rows, weights)[rows]
     merged = math.ceil(len(classes) / MAX_SQUARES)
     squares = np.zeros((math.ceil(len(classes) / merged),) * 2)
     np.maximum.at(squares, (rows // merged, columns // merged), shares)
     end = merged * len(squares) - 0.5
+    usual = {} if "norm" in style else {"norm": "log", "vmin": 0.002, "vmax": 1}
     image = ax.imshow(
         np.ma.masked_equal(squares, 0),
-        cmap="Blues",
-        norm=LogNorm(0.002, 1),
         extent=(-0.5, end, end, -0.5),
-        interpolation="none",
+        **{"cmap": "Blues", "interpolation": "none", **usual, **style},
     )
     ax.set(xlim=(-0.5, len(classes) - 0.5), ylim=(len(classes) - 0.5, -0.5))
     scale = "Share of the true class" + f" (largest of {merged} × {merged} cells)" * (merged > 1)

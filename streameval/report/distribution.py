@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.metrics.scores import Floats
-from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal
+from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal, panels
 from streameval.report.states import lines, overall
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FAR = 1e300  # Matplotlib's arithmetic overflows near the largest float.
 
 Sample = tuple[Floats, Floats]  # Rising scores, and the share of the class at each.
 
 
-def plot_scores(state: Any, ax: Axes | None = None) -> Axes:
+def plot_scores(state: Any, ax: Any = None, **style: Any) -> Any:
     """Draw a histogram of scores for each class, as shares of that class.
 
     Of many classes, each shows the probability given to it when it was the true one. Infinite
-    scores and far outliers are counted in the outermost bars, and the axis says so.
+    scores and far outliers are counted in the outermost bars, and the axis says so. Each model of a
+    dict has axes of its own. `style` goes to Matplotlib's `stairs`.
     """
     from matplotlib.colors import to_rgba
 
+    if isinstance(state, Mapping):
+        return panels(plot_scores, state, ax, style)
     ev = overall(state)
     binary = isinstance(ev, BinaryReads)
     parts, note = lines(ev)
@@ -55,7 +56,8 @@ def plot_scores(state: Any, ax: Axes | None = None) -> Axes:
         heights = np.histogram(scores.clip(edges[0], edges[-1]), edges, weights=shares)[0]
         color, name = f"C{place}", literal(str(classes[place][0]))
         shade = to_rgba(color, 0.3 if binary else 0)
-        ax.stairs(heights, edges, fill=True, lw=1.2, edgecolor=color, facecolor=shade, label=name)
+        usual = {"fill": True, "lw": 1.2, "edgecolor": color, "facecolor": shade, "label": name}
+        ax.stairs(heights, edges, **usual).set(**style)
     ends = [end for scores, _ in samples.values() for end in scores[[0, -1]]]
     if min(ends) < edges[0] or max(ends) > edges[-1]:
         ax.set_xlabel(f"{x} (end bars include all beyond them)")

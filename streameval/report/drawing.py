@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streameval.evaluators.printing import name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +23,25 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5, 4.6)) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def panels(plot: Callable[..., Any], models: Mapping[Any, Any], ax: Any, style: Any) -> list[Axes]:
+    """Draw each model on axes of its own: the caller's, or those of a new pyplot figure."""
+    if not models:
+        raise ValueError("the dict of models is empty: give at least one")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(1, len(models), figsize=(5 * len(models), 4.6), layout="constrained")[
+            1
+        ]
+    each = list(np.ravel(ax))
+    if len(each) != len(models):
+        raise ValueError(f"there are {len(models)} models: give as many axes, not {len(each)}")
+    for (name, model), one in zip(models.items(), each, strict=True):
+        plot(model, one, **style)
+        one.set_title(f"{literal(name_of(name))}\n{one.get_title()}")
+    return each
 
 
 def literal(text: str, width: int = 24) -> str:

@@ -37,8 +37,8 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
     """The page for any state, with `notes` under its title. All text is escaped."""
     shown = current(state).copy()  # The tables and plots then agree, whatever other threads do.
     ev = overall(shown)
-    summary = ev.summary()
     binary = isinstance(ev, BinaryReads)
+    summary = ev.summary(*tables.AT_CUTS) if binary else ev.summary()
     classes = summary.get("classes", [])
     few = len(classes) <= confusion.MAX_COUNTED
     plots: dict[str, Callable[..., object]] = {}
@@ -46,6 +46,8 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         plots["ROC curve"] = curves.plot_roc
     if summary.get("average_precision") is not None:
         plots["Precision-recall curve"] = curves.plot_precision_recall
+    if binary and summary["roc_auc"] is not None:
+        plots |= {"DET curve": curves.plot_det, "Cumulative gains": curves.plot_gains}
     if summary.get("log_loss") is not None:
         plots["Calibration"] = curves.plot_calibration
     if ev.n and isinstance(ev, BinaryReads | MulticlassEvaluator):
@@ -73,7 +75,7 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         classes=classes,
         recent=hasattr(state, "current"),
         metrics=tables.metrics(ev, summary),
-        undefined=printing.undefined_notes(summary["undefined"]),
+        undefined=printing.undefined_notes(summary["undefined"], every=True),
         matrix=tables.matrix(ev) if few and summary.get("accuracy") is not None else None,
         matrix_picture=None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
         pictures={name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},

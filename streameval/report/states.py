@@ -1,5 +1,6 @@
 """What there is to show of each kind of state."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from streameval.evaluators.binary.reads import BinaryReads
@@ -26,6 +27,14 @@ def overall(state: Any) -> Any:
 
 def lines(state: Any) -> tuple[list[tuple[str | None, BinaryReads]], str | None]:
     """A named binary evaluator for each curve, and a note if that leaves some out."""
+    if isinstance(state, Mapping):
+        models = {name_of(name): lines(overall(model)) for name, model in state.items()}
+        named: list[tuple[str | None, BinaryReads]] = [
+            (model if part is None else f"{model}, {part}", ev)
+            for model, (parts, _) in models.items()
+            for part, ev in parts
+        ]
+        return named, next((note for _, note in models.values() if note), None)
     state = current(state)
     if isinstance(state, Grouped) and not isinstance(state.template(), BinaryReads):
         state = state.total()

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.printing import or_none
-from streameval.metrics.table import METRICS, WITH_INTERVALS, title
+from streameval.metrics.table import CLASS_METRICS, METRICS, WITH_INTERVALS, title
 from streameval.report.confusion import labelled_matrix, row_shares
 from streameval.wrappers.grouped import Grouped
 
+AT_CUTS = ("precision@1%", "lift@1%", "lift@10%", "recall@fpr=1%")
 _SEGMENT_COLUMNS = 5
 
 
@@ -35,7 +36,8 @@ def _measure(ev: Any, metric: str, value: float | None) -> Measure:
 
 def metrics(ev: Any, summary: dict[str, Any]) -> dict[str, Measure]:
     """Every metric of the summary, those of the scores' order first."""
-    names = dict.fromkeys(["roc_auc", "average_precision", *METRICS, *getattr(ev, "headline", ())])
+    usual = ["roc_auc", "average_precision", *METRICS, *CLASS_METRICS, *AT_CUTS]
+    names = dict.fromkeys([*usual, *getattr(ev, "headline", ())])
     found = {name: _measure(ev, name, summary[name]) for name in names if name in summary}
     for k, value in summary.get("top_k_accuracy", {}).items():
         if int(k) < len(summary["classes"]):
@@ -55,15 +57,17 @@ def segments(grouped: Grouped[Any]) -> dict[str, Any]:
     template = grouped.template()
     names = sorted(template.headline, key=lambda name: name != "roc_auc")[:_SEGMENT_COLUMNS]
     rows, leads = [], []
-    for key in grouped:
-        ev = grouped[key]
-        first, *rest = (or_none(getattr(ev, name)()) for name in names)
+    for row in grouped.table(*names):
+        key, ev = row["key"], grouped[row["key"]]
+        first, *rest = (or_none(row[name]) for name in names)
         leads.append(_measure(ev, names[0], first))
         rows.append((key, ev.n, getattr(ev, "positives", None), leads[-1], rest))
     ends = [end for lead in leads for end in (lead.value, lead.low) if end is not None]
     return {
         "names": names,
         "rows": rows,
+        "means": [or_none(grouped.mean(name)) for name in names],
+        "mean_reason": grouped.mean_reason(),
         "floor": math.floor(10 * min([*ends, 0.9])) / 10 if names[0] in METRICS else None,
         "has_intervals": any(lead.low is not None for lead in leads),
     }

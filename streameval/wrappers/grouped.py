@@ -1,5 +1,6 @@
 """One evaluator for each key: batches, merging, storing and reading."""
 
+import math
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -24,12 +25,13 @@ from streameval.inputs.keys import (
 )
 from streameval.inputs.values import listed
 from streameval.storage.states import from_bytes
-from streameval.wrappers.group_table import check_metric, group_layout
+from streameval.wrappers.group_table import check_metric, group_layout, mean_of, read_metric
 from streameval.wrappers.groups import GroupedBase
 
 E = TypeVar("E", bound=Evaluator)
 F = TypeVar("F", bound=Evaluator)
 
+_WEIGHTS = ("n", "positives")
 _FEW_EACH = 32  # With fewer rows for each key, a batch is not worth sorting.
 
 
@@ -260,35 +262,68 @@ class Grouped(GroupedBase, Generic[E]):
             group = self._known(key)
             if group is None or self.has_shrunk:
                 group = self._shown(key)
-            return getattr(group, metric)(**options)
+            return read_metric(group, metric, **options)
 
     def _rows(self, keys: list[Key], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
         for metric in metrics:
             check_metric(self._total, metric)
-        return [
-            {"key": key, "n": group.n}
-            | ({name: getattr(group, name)() for name in metrics} or group.headlines())
-            for key, group in zip(keys, map(self._shown, keys), strict=True)
-        ]
+        rows = []
+        for key, group in zip(keys, map(self._shown, keys), strict=True):
+            values = {name: read_metric(group, name) for name in metrics} or group.headlines()
+            if key is Special.OVERFLOW:
+                values = dict.fromkeys(values, math.nan)
+            rows.append({"key": key, "n": group.n} | values)
+        return rows
 
     def table(self, *metrics: str) -> list[dict[str, Any]]:
         """A row for each of `keys`, with "key", "n", and the named metrics or the usual ones.
 
-        ``pandas.DataFrame(g.table())`` makes a frame of it.
+        ``pandas.DataFrame(g.table())`` makes a frame of it. The metrics of the overflow are NaN,
+        since it is not one group.
         """
         with self.guard:
             return self._rows(self.keys(), metrics)
 
-    def summary(self) -> dict[str, Any]:
-        """A JSON-safe dict with the summaries of the total, each group, and any overflow."""
+    def mean(self, metric: str, weight: str | None = "n", **options: Any) -> float:
+        """The mean of a metric over the groups in which it is defined. Of "roc_auc", that is GAUC.
+
+        A group weighs its "n" or its "positives", or 1 if `weight` is None. Once keys are pooled
+        past `max_groups`, the mean is NaN.
+        """
+        check_metric(self._total, metric)
+        if weight is not None and not (weight in _WEIGHTS and hasattr(self._total, weight)):
+            raise ValueError(f"weight is {weight!r}: expected 'n', None or, if binary, 'positives'")
         with self.guard:
-            keys, pooled = self._order, self._overflow is not None
+            groups = self._groups.values() if self._overflow is None else ()
+            return mean_of(
+                (read_metric(group, metric, **options), getattr(group, weight) if weight else 1)
+                for group in groups
+            )
+
+    def mean_reason(self) -> str:
+        """Why a `mean` that is NaN is undefined."""
+        if Special.OVERFLOW in self:
+            return f"keys past max_groups={self._max_groups} are pooled: raise max_groups"
+        return "no group defines it"
+
+    def summary(self) -> dict[str, Any]:
+        """A JSON-safe dict with the summaries of the total and each group, and their means."""
+        with self.guard:
+            groups = [{"key": key_to_json(k), **self._shown(k).summary()} for k in self._order]
+            whole = groups if self._overflow is None else []
+            means = {
+                name: printing.or_none(mean_of((group.get(name), group["n"]) for group in whole))
+                for name in self._total.headline
+            }
+            undefined = [f"mean_{name}" for name in means if means[name] is None]
             return {
                 "n": self.n,
                 "max_groups": self._max_groups,
                 "total": self._shown(Special.TOTAL).summary(),
-                "groups": [{"key": key_to_json(k), **self._shown(k).summary()} for k in keys],
-                "overflow": self._shown(Special.OVERFLOW).summary() if pooled else None,
+                "groups": groups,
+                "overflow": None if self._overflow is None else {"n": self._overflow.n},
+                "mean": means,
+                "undefined": dict.fromkeys(undefined, self.mean_reason()),
             }
 
     def layout(self) -> printing.Layout:
@@ -303,5 +338,8 @@ class Grouped(GroupedBase, Generic[E]):
             notes.append(f"The {len(keys)} largest groups are listed: table() has them all.")
         if self._overflow is not None:
             keys.append(Special.OVERFLOW)
-            notes.append(f"Keys past max_groups={self._max_groups} are pooled as (overflow).")
+            notes.append(
+                f"Keys past max_groups={self._max_groups} are pooled as (overflow), which has no "
+                "metrics and leaves mean() undefined. To keep them apart, raise max_groups."
+            )
         return group_layout(heading, self._rows([*keys, Special.TOTAL], ()), notes)

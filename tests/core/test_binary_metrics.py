@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 import streameval as se
+from streameval.metrics.table import is_printed
 
 # Fawcett, "An introduction to ROC analysis" (2006), figure 3.
 FAWCETT_LABELS = "ppnpppnnpnpnpnnnpnpn"
@@ -136,7 +137,7 @@ def test_an_undefined_metric_is_nan_and_says_why(labels, score):
     for name, reason in summary["undefined"].items():
         assert np.isnan(getattr(ev, name)())
         assert "weights" not in reason
-        assert not labels or reason in " ".join(str(ev).split())
+        assert not (labels and is_printed(name)) or reason in " ".join(str(ev).split())
 
 
 def test_the_printed_forms():

@@ -240,7 +240,8 @@ def test_undefined_metrics_are_nan_and_the_summary_says_why():
     empty, same = se.ConfusionMatrix(), fed(["a", "a"], ["a", "a"], [0.1, 0.2])
     assert all(map(math.isnan, [empty.accuracy(), empty.f1(), same.mcc(), same.cohen_kappa()]))
     assert empty.summary()["undefined"]["f1"] == "there are no samples"
-    assert set(same.summary()["undefined"]) == {"mcc", "cohen_kappa"}
+    kappas = {"cohen_kappa", "linear_kappa", "quadratic_kappa"}
+    assert set(same.summary()["undefined"]) == {"mcc", *kappas}
     for cm in empty, same, fed(*predicted(900, 300)):
         assert json.loads(json.dumps(cm.summary(), allow_nan=False)) == cm.summary()
 
@@ -256,7 +257,7 @@ def test_a_wrong_class_or_average_names_what_there_is():
 def test_the_printed_form_shows_the_matrix_or_its_worst_cells():
     lines = [line.split() for line in repr(fed(["a", "a", "b"], ["a", "b", "b"])).splitlines()]
     assert ["a", "1", "1"] in lines
-    assert ["b", "1", "0.5000", "1.0000", "0.6667"] in lines
+    assert ["b", "1", "0.5000", "1.0000", "0.6667", "0.5000"] in lines
     cm = fed([*range(500), 7, 7, 9], [*range(500), 8, 8, 3])
     assert cm.most_confused() == [(7, 8, 2), (9, 3, 1)]
     assert cm.most_confused(1) == [(7, 8, 2)]

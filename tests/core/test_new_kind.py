@@ -100,7 +100,8 @@ def test_it_is_grouped():
     g.update(Y[0], P[0], key=KEYS[0])
     g.update(1, 0.5, key=0)
     g.revert(1, 0.5, key=0)
-    assert [row["mean_error"] for row in g.table()] == [expected(key == KEYS) for key in range(5)]
+    assert [g[key].mean_error() for key in g] == [expected(key == KEYS) for key in range(5)]
+    assert g.table()[2]["mean_error"] == g.metrics()["key_2/mean_error"] == expected(KEYS == 2)
     assert (g + g).read("mean_error") == expected()
     assert "mean error" in repr(g)
 

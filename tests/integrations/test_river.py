@@ -15,6 +15,7 @@ from river import (
     linear_model,
     metrics,
     model_selection,
+    naive_bayes,
     preprocessing,
     tree,
     utils,
@@ -22,7 +23,16 @@ from river import (
 from sklearn import metrics as reference
 
 import streameval as se
-from streameval.integrations.river import F1, ROCAUC, AveragePrecision, Precision, Recall
+from streameval.integrations.river import (
+    F1,
+    ROCAUC,
+    Accuracy,
+    AveragePrecision,
+    CrossEntropy,
+    MacroF1,
+    Precision,
+    Recall,
+)
 
 ALL = [ROCAUC, AveragePrecision, F1, Precision, Recall]
 
@@ -48,6 +58,11 @@ class ExactROCAUC(metrics.ROCAUC):
 
     def get(self):
         return reference.roc_auc_score(*zip(*self.samples, strict=True))
+
+
+def rolled(kind, size):
+    takes_a_class = tuple(map(int, river.__version__.split(".")[:2])) >= (0, 26)
+    return utils.Rolling(kind if takes_a_class else kind(), window_size=size)
 
 
 def fed(metric, n=200):
@@ -91,8 +106,7 @@ def test_progressive_validation_gives_the_exact_values(model):
     [(F1, reference.f1_score, 7, 300), (ROCAUC, reference.roc_auc_score, 20_000, 23_000)],
 )
 def test_rolling_holds_the_last_samples(kind, exact, size, n):
-    takes_a_class = tuple(map(int, river.__version__.split(".")[:2])) >= (0, 26)
-    ours = utils.Rolling(kind if takes_a_class else kind(), window_size=size)
+    ours = rolled(kind, size)
     y, predictions = fed(ours, n)
     assert ours.get() == pytest.approx(exact(y[-size:], predictions[-size:]), abs=1e-12)
     assert ours.evaluator.n == size
@@ -180,3 +194,40 @@ def test_the_drift_example(tmp_path, monkeypatch):
     assert samples == example["CHANGE_AT"] + 300
     assert recent < 0.9 < 0.98 < total
     assert (tmp_path / "drift.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_metrics_of_many_classes_agree_with_river_and_scikit_learn():
+    ours, theirs = Accuracy() + MacroF1() + CrossEntropy(), metrics.Accuracy() + metrics.MacroF1()
+    rows = list(datasets.ImageSegments().take(300))
+    for metric in ours, theirs:
+        evaluate.progressive_val_score(rows, naive_bayes.GaussianNB(), metric)
+    assert ours.get()[:2] == pytest.approx(theirs.get())
+    model, labels, scores = naive_bayes.GaussianNB(), [], []
+    classes = sorted({y for _, y in rows})
+    for x, y in rows:
+        if given := model.predict_proba_one(x):
+            labels.append(y)
+            scores.append([given.get(name, 0.0) for name in classes])
+        model.learn_one(x, y)
+    assert ours[2].get() == pytest.approx(reference.log_loss(labels, scores))
+
+
+@pytest.mark.parametrize("kind", [Accuracy, MacroF1, CrossEntropy])
+def test_metrics_of_many_classes_roll_clone_and_pickle_as_rivers_do(kind):
+    ours, theirs = kind(), getattr(metrics, kind.__name__)()
+    assert (ours.get(), repr(ours)) == (
+        0 if theirs.bigger_is_better else np.inf,
+        f"{kind.__name__}: undefined",
+    )
+    assert ours.bigger_is_better == theirs.bigger_is_better
+    rolling, rng = rolled(kind, 20), np.random.default_rng(0)
+    rolling.update("a", None)
+    rolling.update("a", {})
+    for at in range(50):
+        scores = dict(zip("abc", rng.dirichlet([1, 1, 1]).tolist(), strict=True))
+        sample = "abc"[at % 3], max(scores, key=scores.get) if ours.requires_labels else scores
+        for metric in [rolling] if at < 30 else [rolling, ours, theirs]:
+            metric.update(*sample, w=1 + at % 2)
+    twins = rolling, ours, pickle.loads(pickle.dumps(ours)), ours.clone(include_attributes=True)
+    assert [twin.get() for twin in twins] == pytest.approx([theirs.get()] * 4)
+    assert ours.clone().evaluator.n == 0

@@ -69,6 +69,8 @@ def test_a_binary_page_has_the_right_figures(show):
     assert pictures(tab) == [
         "ROC curve",
         "Precision-recall curve",
+        "DET curve",
+        "Cumulative gains",
         "Calibration",
         "Scores by class",
     ]
@@ -103,7 +105,16 @@ def test_a_thousand_classes_get_a_picture_and_a_list_of_mistakes(show):
 
 def test_logits_get_what_is_defined_and_the_reason_for_the_rest(show):
     tab = show(STATES["logits"]())
-    assert list(rows(tab, "metrics")) == ["ROC AUC", "Average precision", "KS"]
+    assert list(rows(tab, "metrics")) == [
+        "ROC AUC",
+        "Average precision",
+        "KS",
+        "Gini",
+        "Precision in the top 1%",
+        "Lift in the top 1%",
+        "Lift in the top 10%",
+        "Recall at 1% FPR",
+    ]
     assert "a threshold must be named" in tab.inner_text("#confusion")
     assert "Calibration" not in pictures(tab)
 

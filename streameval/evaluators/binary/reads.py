@@ -1,17 +1,21 @@
 """Everything that can be read from a binary evaluator. The formulas are in `streameval.metrics`."""
 
 import math
+import numbers
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.binary.summary import summarize
 from streameval.evaluators.guard import Guard
 from streameval.histogram.histogram import UNLIMITED
+from streameval.histogram.table import Table
 from streameval.inputs.values import as_number
 from streameval.metrics import intervals, probability, ranking, thresholds
 from streameval.metrics.counts import Confusion, CountMetrics
 from streameval.metrics.scores import EMPTY, Floats, ScoreTable
-from streameval.metrics.table import METRICS, WITH_INTERVALS
+from streameval.metrics.table import METRICS, WITH_INTERVALS, Metric, find
 
 
 class BinaryReads(CountMetrics[float]):
@@ -63,26 +67,46 @@ class BinaryReads(CountMetrics[float]):
         with self.guard:
             return EMPTY if self._counts.outside else self.score_table()
 
-    def _source(self, name: str) -> Any:
+    def _source(self, metric: Metric) -> Any:
         """What a metric is computed from."""
-        source = METRICS[name].source
-        if source == "counts":
-            return self
-        return self.score_table() if source == "scores" else self._probabilities()
+        if metric.source == "counts":
+            return self if metric.top is None else self.confusion(top=metric.top)
+        return self.score_table() if metric.source == "scores" else self._probabilities()
 
     def measure(self, name: str) -> float:
-        """The metric that has this name in `summary`."""
-        if name not in METRICS:
-            raise ValueError(f"there is no metric {name!r}: expected {', '.join(METRICS)}")
-        value: float = METRICS[name].function(self._source(name))
+        """The metric that has this name in `summary`, or one at a cut, such as "lift@1%"."""
+        metric = find(name)
+        value: float = metric.function(self._source(metric))
         return value
 
-    def confusion(self, threshold: float | None = None) -> Confusion:
+    def confusion(self, threshold: float | None = None, *, top: float | None = None) -> Confusion:
         """The weighted confusion counts, which are exact at the evaluator's own threshold.
 
         Another `threshold` that falls inside a bin moves to the bin's nearer edge, and the result's
-        `threshold` says where.
+        `threshold` says where. Or `top` flags the highest scores: so many samples if it is an int,
+        and that share of the weight if it is a float. A tie at the cut is split in proportion.
         """
+        if top is None:
+            return self._confusion_at(threshold)
+        if threshold is not None:
+            raise ValueError("both threshold and top are given: give one of them")
+        with self.guard:
+            return thresholds.confusion_of_top(self.score_table(), self._weight_of_top(top))
+
+    def _weight_of_top(self, top: float) -> float:
+        is_count = isinstance(top, numbers.Integral)
+        if not 0 < as_number(top, "top") <= (math.inf if is_count else 1):
+            raise ValueError(
+                f"top is {top!r}: expected a number of samples as an int, such as 500, or a share "
+                "above 0 and up to 1, such as 0.005"
+            )
+        if not is_count:
+            return float(top) * sum(self._counts.weights)
+        rows = Table.of(self._counts.histogram.rounded().entries)
+        samples, weights = (np.append(0, x.sum(axis=0)[::-1].cumsum()) for x in rows[2:])
+        return float(np.interp(float(top), samples, weights))
+
+    def _confusion_at(self, threshold: float | None) -> Confusion:
         cut = self._counts.cut if threshold is None else as_number(threshold, "threshold")
         if cut != self._counts.cut:
             return thresholds.confusion_at(self.score_table(), cut)
@@ -98,6 +122,22 @@ class BinaryReads(CountMetrics[float]):
         """Limits that always contain the AUC of the unrounded scores. See also `interval`."""
         with self.guard:
             return self._counts.histogram.auc_bounds()
+
+    def gini(self) -> float:
+        """Twice the ROC AUC, less 1: 0 for chance, and 1 for no error."""
+        return ranking.gini(self.score_table())
+
+    def recall_at_fpr(self, max_fpr: float) -> float:
+        """The highest recall of any threshold whose false positive rate is at most `max_fpr`."""
+        return ranking.recall_at_fpr(self.score_table(), max_fpr)
+
+    def det_curve(self) -> tuple[Floats, Floats, Floats]:
+        """``(fpr, fnr, thresholds)`` by rising threshold, where the two errors trade off."""
+        return ranking.det_curve(self.score_table())
+
+    def gains_curve(self) -> tuple[Floats, Floats, Floats]:
+        """``(share flagged, recall, thresholds)`` from (0, 0) to (1, 1)."""
+        return ranking.gains_curve(self.score_table())
 
     def precision_recall_curve(self) -> tuple[Floats, Floats, Floats]:
         """``(precision, recall, thresholds)`` by rising threshold, ending at a recall of 0."""
@@ -120,6 +160,14 @@ class BinaryReads(CountMetrics[float]):
         """The mean squared gap between the probability and the label."""
         return probability.brier_score(self._probabilities())
 
+    def normalized_entropy(self) -> float:
+        """The log loss, over that of always predicting the share of positives."""
+        return probability.normalized_entropy(self._probabilities())
+
+    def calibration_ratio(self) -> float:
+        """The sum of the probabilities, over the number of positives. It should be near 1."""
+        return probability.calibration_ratio(self._probabilities())
+
     def calibration_curve(self, n_bins: int = 10) -> tuple[Floats, Floats]:
         """``(share of positives, mean probability)`` in each of `n_bins` even bins with samples."""
         return probability.calibration(self._probabilities(), n_bins)[:2]
@@ -134,16 +182,17 @@ class BinaryReads(CountMetrics[float]):
         *,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        max_fpr: float | None = None,
         fp_cost: float | None = None,
         fn_cost: float | None = None,
     ) -> float:
-        """The highest threshold at which `metric` is best, or NaN if none meets the minimums.
+        """The highest threshold at which `metric` is best, or NaN if none meets the limits.
 
         `metric` is a count metric such as "f1" or "recall", "youden" for Youden's J, or "cost" for
         the lowest total of `fp_cost` for each false positive and `fn_cost` for each false negative.
         """
         return thresholds.best_threshold(
-            self.score_table(), metric, min_precision, min_recall, fp_cost, fn_cost
+            self.score_table(), metric, min_precision, min_recall, max_fpr, fp_cost, fn_cost
         )
 
     def _estimate(self, metric: str) -> intervals.Estimate:
@@ -153,7 +202,8 @@ class BinaryReads(CountMetrics[float]):
                 f"there is no interval for {metric!r}: expected {', '.join(WITH_INTERVALS)}"
             )
         with self.guard:
-            source = self._cells() if METRICS[metric].source == "counts" else self._source(metric)
+            row = METRICS[metric]
+            source = self._cells() if row.source == "counts" else self._source(row)
             return method(source, self._counts.squares)
 
     def interval(
@@ -161,8 +211,8 @@ class BinaryReads(CountMetrics[float]):
     ) -> tuple[float, float]:
         """A confidence interval for sampling error, which assumes independent samples.
 
-        `metric` is "roc_auc", "accuracy", "precision", "recall", "specificity", "fpr" or "f1".
-        Error from rounded scores is apart from this: see `roc_auc_bounds`. If `anytime`, the
+        `metric` is "roc_auc", "accuracy", "precision", "recall", "specificity", "fpr", "f1" or
+        "iou". Error from rounded scores is apart from this: see `roc_auc_bounds`. If `anytime`, the
         interval is wider, and holds however often it is read.
         """
         with self.guard:
@@ -174,7 +224,10 @@ class BinaryReads(CountMetrics[float]):
         """The standard error of a metric that `interval` takes."""
         return self._estimate(metric).standard_error()
 
-    def summary(self) -> dict[str, Any]:
-        """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
+    def summary(self, *more: str) -> dict[str, Any]:
+        """Every metric in a JSON-safe dict. One that is None has its reason under "undefined".
+
+        It also has any `more` that `measure` takes, such as "lift@1%".
+        """
         with self.guard:
-            return summarize(self, are_probabilities=not self._counts.outside)
+            return summarize(self, more, are_probabilities=not self._counts.outside)

@@ -1,21 +1,23 @@
 """The metrics of two classes as plain data and in print, with the reason for each undefined one."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from streameval.evaluators import printing
 from streameval.evaluators.printing import Block, Layout, count, figure, or_none
-from streameval.metrics.table import METRICS, REASONS, TOO_LIGHT, Metric
+from streameval.metrics.table import METRICS, REASONS, TOO_LIGHT, Metric, find
 
 if TYPE_CHECKING:
     from streameval.evaluators.binary.reads import BinaryReads
 
 
-def summarize(ev: "BinaryReads", *, are_probabilities: bool) -> dict[str, Any]:
+def summarize(ev: "BinaryReads", more: Iterable[str], *, are_probabilities: bool) -> dict[str, Any]:
     bounds = ev.roc_auc_bounds()  # First, since it leaves the table that the rest are read from.
     n, positives, counts = ev.n, ev.positives, ev.confusion()
-    values = {name: or_none(ev.measure(name)) for name in METRICS}
+    metrics = [*METRICS.values(), *map(find, more)]
+    values = {metric.name: or_none(ev.measure(metric.name)) for metric in metrics}
     met = {
         "samples": n,
         "threshold": not math.isnan(counts.tp),
@@ -24,10 +26,13 @@ def summarize(ev: "BinaryReads", *, are_probabilities: bool) -> dict[str, Any]:
         "negatives": n - positives,
         "flagged": counts.tp + counts.fp,
         "passed": counts.tn + counts.fn,
+        "false_alarms": counts.fp,
+        "true_negatives": counts.tn,
     }
 
     def reason(metric: Metric) -> str:
-        return next((REASONS[need] for need in metric.all_needs() if not met[need]), TOO_LIGHT)
+        other = TOO_LIGHT if metric.top is None else "the counts at that cut give 0/0"
+        return next((REASONS[need] for need in metric.all_needs() if not met[need]), other)
 
     return {
         "n": n,
@@ -36,7 +41,7 @@ def summarize(ev: "BinaryReads", *, are_probabilities: bool) -> dict[str, Any]:
         "confusion": {name: or_none(value) for name, value in asdict(counts).items()},
         **values,
         "roc_auc_bounds": [or_none(bound) for bound in bounds],
-        "undefined": {name: reason(METRICS[name]) for name in METRICS if values[name] is None},
+        "undefined": {one.name: reason(one) for one in metrics if values[one.name] is None},
     }
 
 
@@ -55,7 +60,9 @@ def binary_layout(name: str, summary: dict[str, Any], matrix: Block | None = Non
         [
             [metric.title.ljust(19), figure(summary[metric.name]).rjust(7)]
             for metric in METRICS.values()
-            if (metric.source == "counts") == is_counted and summary[metric.name] is not None
+            if metric.is_printed
+            and (metric.source == "counts") == is_counted
+            and summary[metric.name] is not None
         ]
         for is_counted in (True, False)
     )

@@ -14,7 +14,7 @@ from streameval.evaluators.printing import (
     name_of,
     undefined_notes,
 )
-from streameval.metrics.table import title
+from streameval.metrics.table import is_printed, title
 
 MAX_COLUMNS = 12
 
@@ -67,7 +67,7 @@ def _per_class(summary: dict[str, Any]) -> Block:
 
 
 def _overall(summary: dict[str, Any]) -> Block:
-    rows = [(title(name), summary.get(name)) for name in OVERALL]
+    rows = [(title(name), summary.get(name)) for name in OVERALL if is_printed(name)]
     for k, value in summary.get("top_k_accuracy", {}).items():
         if int(k) < len(summary["classes"]):
             rows.append((f"top-{k} accuracy", value))

@@ -11,7 +11,7 @@ from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.binary.stored import check_max_bins, pack_as_binary, unpack_as_binary
 from streameval.evaluators.classes.multiclass_base import FIRST, MulticlassBase
 from streameval.evaluators.classes.one_vs_rest import OneVsRest
-from streameval.evaluators.classes.reads import Average, ClassReads, refuse_average
+from streameval.evaluators.classes.reads import Average, ClassReads, Labels, refuse_average
 from streameval.evaluators.classes.stored import (
     Entries,
     pack_cells,
@@ -23,6 +23,7 @@ from streameval.histogram.histogram import UNLIMITED
 from streameval.inputs.classes import ScoreChecker
 from streameval.inputs.labels import ClassLabels, check_count
 from streameval.inputs.values import Label, listed
+from streameval.metrics import probability
 from streameval.metrics.counts import ratio
 from streameval.metrics.scores import Floats, Ints
 
@@ -92,33 +93,38 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             counts.add_sums(scores.sums() | sums)
             return self.pass_on(OneVsRest(self._classes.label_at(place), counts))
 
-    def _averaged(self, read: Callable[[BinaryCounts], Any], average: str | None) -> Any:
+    def _averaged(
+        self, read: Callable[[BinaryCounts], Any], average: str | None, labels: Labels = None
+    ) -> Any:
         with self.guard:
             by_place = self._counted()
+            chosen = None if labels is None else self._chosen(labels)
             if average == "macro" or average == "weighted":
                 values = [read(one) if one.size(1) else math.nan for one in by_place]
-                return self._counts().mean(values, average == "weighted")
+                return self._counts(chosen).mean(values, average == "weighted")
+            places = self._listing() if chosen is None else chosen
             if average is None:
-                return {label: read(by_place[at]) for label, at in self._listing().items()}
+                return {label: read(by_place[at]) for label, at in places.items()}
             if average != "micro":
                 raise refuse_average(average)
-            first, *rest = [by_place[at] for at in self._listing().values()] or by_place[:1]
+            first, *rest = [by_place[at] for at in places.values() if at] or by_place[:1]
             pooled = first.copy()
             for one in rest:
                 pooled.merge(one)
             return read(pooled)
 
     @overload
-    def roc_auc(self, average: Average = ...) -> float: ...
+    def roc_auc(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def roc_auc(self, average: None) -> dict[Label, float]: ...
-    def roc_auc(self, average: Average | None = "macro") -> Any:
+    def roc_auc(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def roc_auc(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
         """The AUC of each class against the rest.
 
         "macro" is the mean over the classes that occur as a label, "weighted" weighs them by
         `support`, "micro" ranks all classes' scores together, and None gives a dict by class.
+        `labels` limits any of these to some classes.
         """
-        return self._averaged(BinaryCounts.roc_auc, average)
+        return self._averaged(BinaryCounts.roc_auc, average, labels)
 
     @overload
     def roc_auc_bounds(self, average: Average = ...) -> Bounds: ...
@@ -133,12 +139,12 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             return low, self._averaged(lambda one: _bounds(one)[1], average)
 
     @overload
-    def average_precision(self, average: Average = ...) -> float: ...
+    def average_precision(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def average_precision(self, average: None) -> dict[Label, float]: ...
-    def average_precision(self, average: Average | None = "macro") -> Any:
+    def average_precision(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def average_precision(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
         """The average precision of each class against the rest, averaged as `roc_auc` is."""
-        return self._averaged(BinaryCounts.average_precision, average)
+        return self._averaged(BinaryCounts.average_precision, average, labels)
 
     def top_k_accuracy(self, k: int) -> float:
         """The share of samples whose label is among their `k` top scores.
@@ -159,6 +165,17 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             if any(one.outside for one in self._counted()):
                 return math.nan
             return ratio(self._loss.whole + self._loss.fraction, self._cells.weight())
+
+    def brier_score(self) -> float:
+        """The mean squared distance from the probabilities to the true class's one-hot row.
+
+        As in scikit-learn, that is halved for two classes, so that it equals the binary score.
+        """
+        with self.guard:
+            if math.isnan(self.log_loss()):
+                return math.nan
+            parts = self._averaged(lambda one: probability.brier_score(one.histogram.table()), None)
+        return math.fsum(parts.values()) / (2 if len(parts) == 2 else 1)
 
     def _contents(self) -> _Contents:
         listing, by_place = self._listing(), self._counted()

@@ -43,7 +43,7 @@ class OneVsRest(BinaryReads, State):
         table = self.score_table()
         return ranking.roc_auc(table) if max_fpr is None else ranking.partial_auc(table, max_fpr)
 
-    def confusion(self, threshold: float | None = None) -> Confusion:
+    def _confusion_at(self, threshold: float | None) -> Confusion:
         """The counts by top score; or, given a `threshold`, by this class's score alone."""
         if threshold is None:
             return Confusion.of(*self._cells(), math.nan)

@@ -14,13 +14,17 @@ from streameval.evaluators.classes.summary import summarize
 from streameval.evaluators.guard import Guard
 from streameval.evaluators.printing import Layout
 from streameval.inputs.classes import ClassChecker
-from streameval.inputs.values import Label, listed, unwrapped
+from streameval.inputs.values import Label, as_label, listed, unwrapped
 from streameval.metrics.classes import ClassCounts
 from streameval.metrics.counts import FP, TP, Confusion, plain, recall_share_of
+from streameval.metrics.ordinal import weighted_kappa
 from streameval.metrics.scores import Floats, Ints
 from streameval.metrics.table import METRICS
 
 Average = Literal["macro", "weighted", "micro"]
+Labels = Iterable[Any] | None
+
+_KAPPA_POWERS = {"linear": 1, "quadratic": 2}
 
 
 def refuse_average(average: object) -> ValueError:
@@ -56,9 +60,24 @@ class ClassReads:
             raise KeyError(f"there is no class {label!r}: the classes are [{listed(self.classes)}]")
         return place
 
-    def _counts(self) -> ClassCounts:
+    def _chosen(self, labels: Labels) -> dict[Label, int]:
+        """The place of each of `labels`, or of every class. One that is not known has place 0."""
+        if labels is None:
+            return self._listing()
+        if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+            raise TypeError(f"expected a list of classes, such as [{labels!r}], not {labels!r}")
+        names = list(map(as_label, labels))
+        if len(set(names)) < len(names):
+            raise ValueError(f"[{listed(names)}] names a class twice")
+        places = zip(names, map(self._classes.place_of, names), strict=True)
+        return {label: place if place and self._has_class(place) else 0 for label, place in places}
+
+    def _counts(self, chosen: dict[Label, int] | None = None) -> ClassCounts:
+        """Its averages are over the `chosen` classes, or else over all."""
         self._cells.reserve(self._classes.size() - 1, 0, False)
-        return self._cells.counts(self._classes.order())
+        if chosen is None:
+            return self._cells.counts(self._classes.order())
+        return self._cells.counts(np.fromiter(filter(None, chosen.values()), np.int64))
 
     @property
     def n(self) -> int:
@@ -100,12 +119,7 @@ class ClassReads:
         They follow the order of `classes`, which may name just some. Whole weights give ints.
         """
         with self.guard:
-            if classes is None:
-                places = list(self._listing().values())
-            else:
-                places = [self._classes.place_of(unwrapped(label)) for label in classes]
-            if len(set(places) - {0}) != np.count_nonzero(places):
-                raise ValueError("`classes` names a class twice")
+            places = self._chosen(classes).values()
             matrix = self._cells.matrix(self._numbers(places), len(places))
         is_whole = matrix.dtype != float or ((matrix % 1 == 0).all() and matrix.sum() < 2**53)
         return matrix.astype(np.int64, copy=False) if is_whole else matrix
@@ -143,54 +157,66 @@ class ClassReads:
             tn = max(self._cells.weight() - tp - fn - fp, 0.0) if has_others else 0.0
         return Confusion.of(tn, fp, fn, tp, math.nan)
 
-    def _f_score(self, recall_share: float, average: str | None) -> Any:
+    def _f_score(self, share: float, average: str | None, labels: Labels, cost: float = 1.0) -> Any:
+        """`share` and `cost` are those of `ClassCounts.f_score`."""
         with self.guard:
-            counts = self._counts()
+            chosen = None if labels is None else self._chosen(labels)
+            counts = self._counts(chosen)
             if average == "macro" or average == "weighted":
-                return counts.average(recall_share, average == "weighted")
-            if average == "micro":  # Each mistake is one false positive and one false negative.
-                return self._cells.accuracy()
+                return counts.average(share, average == "weighted", cost)
+            if average == "micro":
+                return counts.pooled(share, cost)
             if average is not None:
                 raise refuse_average(average)
-            places = self._listing()
-            return {label: counts.f_score(places[label], recall_share) for label in places}
+            places = (self._listing() if chosen is None else chosen).items()
+            return {x: counts.f_score(at, share, cost) if at else math.nan for x, at in places}
 
     @overload
-    def precision(self, average: Average = ...) -> float: ...
+    def precision(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def precision(self, average: None) -> dict[Label, float]: ...
-    def precision(self, average: Average | None = "macro") -> Any:
+    def precision(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def precision(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
         """The share of a class's predictions that are right.
 
         "macro" is the mean over the classes that occur as a label or a prediction, in which an
         undefined value counts as 0. "weighted" weighs classes by `support`, "micro" pools their
-        counts, and None gives a dict by class.
+        counts, and None gives a dict by class. `labels` limits any of these to some classes.
         """
-        return self._f_score(0.0, average)
+        return self._f_score(0.0, average, labels)
 
     @overload
-    def recall(self, average: Average = ...) -> float: ...
+    def recall(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def recall(self, average: None) -> dict[Label, float]: ...
-    def recall(self, average: Average | None = "macro") -> Any:
+    def recall(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def recall(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
         """The share of a class's samples that are predicted rightly, averaged as `precision` is."""
-        return self._f_score(1.0, average)
+        return self._f_score(1.0, average, labels)
 
     @overload
-    def f1(self, average: Average = ...) -> float: ...
+    def f1(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def f1(self, average: None) -> dict[Label, float]: ...
-    def f1(self, average: Average | None = "macro") -> Any:
+    def f1(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def f1(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
         """The harmonic mean of a class's precision and recall, averaged as `precision` is."""
-        return self._f_score(0.5, average)
+        return self._f_score(0.5, average, labels)
 
     @overload
-    def fbeta(self, beta: float, average: Average = ...) -> float: ...
+    def fbeta(self, beta: float, average: Average = ..., *, labels: Labels = ...) -> float: ...
     @overload
-    def fbeta(self, beta: float, average: None) -> dict[Label, float]: ...
-    def fbeta(self, beta: float, average: Average | None = "macro") -> Any:
+    def fbeta(self, beta: float, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def fbeta(
+        self, beta: float, average: Average | None = "macro", *, labels: Labels = None
+    ) -> Any:
         """Like `f1`, with recall `beta` times as important as precision."""
-        return self._f_score(recall_share_of(beta), average)
+        return self._f_score(recall_share_of(beta), average, labels)
+
+    @overload
+    def iou(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
+    @overload
+    def iou(self, average: None, *, labels: Labels = ...) -> dict[Label, float]: ...
+    def iou(self, average: Average | None = "macro", *, labels: Labels = None) -> Any:
+        """A class's intersection over union, or Jaccard's index, averaged as `precision` is."""
+        return self._f_score(0.5, average, labels, 2.0)
 
     def accuracy(self) -> float:
         """The share of samples that are predicted rightly."""
@@ -207,10 +233,40 @@ class ClassReads:
         with self.guard:
             return self._counts().mcc()
 
-    def cohen_kappa(self) -> float:
-        """Agreement between labels and predictions beyond what chance gives, up to 1."""
+    def cohen_kappa(self, weights: str | None = None, *, labels: Labels = None) -> float:
+        """Agreement between labels and predictions beyond what chance gives, up to 1.
+
+        With "linear" or "quadratic" `weights`, a mistake counts by how far apart its two classes
+        are in `labels`, which lists every class. Without that list the order is that of `classes`,
+        and the result is NaN for words whose order nobody has declared.
+        """
         with self.guard:
-            return self._counts().cohen_kappa()
+            if weights is None and labels is None:
+                return self._counts().cohen_kappa()
+            if weights not in _KAPPA_POWERS:
+                raise ValueError(
+                    f"weights is {weights!r}: expected 'linear', 'quadratic', or None and no labels"
+                )
+            chosen = self._chosen(labels)
+            if labels is None and not self._has_order():
+                return math.nan
+            rows, columns, mass = self._entries(chosen.values())
+            if min(rows.min(initial=0), columns.min(initial=0)) < 0:
+                missing = listed(label for label in self.classes if label not in chosen)
+                raise ValueError(f"labels leaves out {missing}: list every class, in order")
+        return weighted_kappa(rows, columns, mass[:, 1], _KAPPA_POWERS[weights])
+
+    def _has_order(self) -> bool:
+        is_declared = getattr(self._classes, "declared", None) is not None
+        return is_declared or not any(isinstance(label, str) for label in self._listing())
+
+    def linear_kappa(self) -> float:
+        """``cohen_kappa("linear")``, under the name that summaries and tables know."""
+        return self.cohen_kappa("linear")
+
+    def quadratic_kappa(self) -> float:
+        """``cohen_kappa("quadratic")``, under the name that summaries and tables know."""
+        return self.cohen_kappa("quadratic")
 
     def interval(
         self, metric: str, level: float = 0.95, *, anytime: bool = False

@@ -3,11 +3,12 @@
 from typing import Any
 
 from streameval.evaluators.printing import or_none
-from streameval.metrics.table import METRICS, REASONS
+from streameval.metrics.table import CLASS_METRICS, REASONS
 
-OVERALL = tuple(name for name, metric in METRICS.items() if metric.classes == "overall")
-AVERAGED = tuple(name for name, metric in METRICS.items() if metric.classes == "averaged")
+OVERALL = tuple(name for name, metric in CLASS_METRICS.items() if metric.classes == "overall")
+AVERAGED = tuple(name for name, metric in CLASS_METRICS.items() if metric.classes == "averaged")
 MAX_MATRIX_CLASSES = 100
+_UNORDERED = "the classes are words in no declared order: give it as cohen_kappa's labels"
 
 
 def summarize(ev: Any, *, has_scores: bool) -> dict[str, Any]:
@@ -26,19 +27,27 @@ def summarize(ev: Any, *, has_scores: bool) -> dict[str, Any]:
     if has_scores:  # The bounds come first, since they leave the tables that the rest read.
         summary["roc_auc_bounds"] = [or_none(bound) for bound in ev.roc_auc_bounds()]
         summary["top_k_accuracy"] = {str(k): or_none(ev.top_k_accuracy(k)) for k in (2, 3, 5)}
-    names = [name for name in OVERALL + AVERAGED if has_scores or METRICS[name].source == "counts"]
+    names = [
+        name for name in OVERALL + AVERAGED if has_scores or CLASS_METRICS[name].source == "counts"
+    ]
     for name in names:
         read = getattr(ev, name)
         summary[name] = or_none(read())
         if name in AVERAGED:
             # Ranking all the classes' scores together is slow, so it waits to be asked for.
-            for average in ["macro", "weighted", *["micro"] * (METRICS[name].source == "counts")]:
+            for average in [
+                "macro",
+                "weighted",
+                *["micro"] * (CLASS_METRICS[name].source == "counts"),
+            ]:
                 summary["averages"][average][name] = or_none(read(average))
             for row, value in zip(summary["per_class"], read(None).values(), strict=True):
                 row[name] = or_none(value)
     summary["undefined"] = {
-        name: METRICS[name].classes_reason if summary["n"] else REASONS["samples"]
+        name: CLASS_METRICS[name].classes_reason if summary["n"] else REASONS["samples"]
         for name in names
         if summary[name] is None
     }
+    if summary["cohen_kappa"] is not None and summary["linear_kappa"] is None:
+        summary["undefined"] |= dict.fromkeys(["linear_kappa", "quadratic_kappa"], _UNORDERED)
     return summary
