@@ -16,6 +16,7 @@ import polars as pl
 from harness import MISSED, compare, heading, limit, results, size, stream
 from jobs import MILLION, listed, on_one_thread, predicted, scored
 from memory import held_by, summarized
+from pairs import batch_contest
 from processes import file_auc, scratch_folder
 from streams import saturated
 
@@ -65,6 +66,12 @@ def batch_saturated():
     contest = contests.batch_auc(*saturated(np.random.default_rng(0), 3 * MILLION))
     work = "`update_many` and AUC, 3 million rows that saturate at 0.05 and 0.95"
     compare(work, *contest, 2, repeat=5, tolerance=CROWDED_AUC)
+
+
+@guarded
+def batch_comparison():
+    work = "`Comparison` of two models and the AUC test, 10 million rows"
+    compare(work, *batch_contest(10 * MILLION), 10, repeat=2, tolerance=AUC)
 
 
 @guarded

@@ -68,6 +68,17 @@ def compared(labels, first, second, w=None, shards=1, **settings):
     return next(parts) if shards == 1 else se.merge(parts)
 
 
+def batch_contest(n):
+    """Our job and SciPy's. Each answers with the difference in AUC and its standard error."""
+    pair = PAIRS["retrained"](np.random.default_rng(0), n)
+
+    def ours():
+        test = compared(*pair).test("roc_auc")
+        return test.difference, test.standard_error
+
+    return ours, {"DeLong on SciPy's `rankdata`": lambda: delong(*pair)}
+
+
 def equal_models(rng, n, positives, lead=0.0):
     """Two models that share a signal and have their own noise. `lead` makes the second better."""
     labels = rng.random(n) < positives
@@ -76,14 +87,75 @@ def equal_models(rng, n, positives, lead=0.0):
     return labels, expit(a), expit(b)
 
 
-def first_verdicts(labels, first, second, every, anytime=True):
-    """For each metric that gets a winner at some look, the samples that there were by then."""
-    cmp = se.Comparison(dict.fromkeys("ab", se.BinaryEvaluator()), anytime=anytime)
-    found = {}
-    for start in range(0, len(labels), every):
-        rows = slice(start, start + every)
-        cmp.update_many(labels[rows], {"a": first[rows], "b": second[rows]})
-        for name, test in cmp.summary()["tests"]["b"].items():
-            if test["winner"]:
-                found.setdefault(name, cmp.n)
+# The numerator and denominator of each count metric, as weights on TN, FP, FN and TP.
+_RATIOS = {
+    "accuracy": ((1, 0, 0, 1), (1, 1, 1, 1)),
+    "precision": ((0, 0, 0, 1), (0, 1, 0, 1)),
+    "recall": ((0, 0, 0, 1), (0, 0, 1, 1)),
+    "specificity": ((1, 0, 0, 0), (1, 1, 0, 0)),
+    "f1": ((0, 0, 0, 2), (0, 1, 1, 2)),
+}
+
+
+@np.errstate(all="ignore")
+def z_scores(labels, first, second, every):
+    """Each metric's paired z at every look, from running sums.
+
+    They are exact, but for the AUC's, which places each score among all those of the stream.
+    """
+
+    def running(values):
+        return values.reshape(-1, every).sum(axis=1).cumsum()
+
+    def mean_and_variance(values, rows):
+        n = running(rows)
+        mean = running(values * rows) / n
+        return mean, (running(values**2 * rows) / n - mean**2) / n
+
+    def placements(scores):
+        order, result = scores.argsort(), np.empty(len(scores))
+        ranked = labels[order]
+        below = np.where(ranked, (~ranked).cumsum() / (~ranked).sum(), 0)
+        result[order] = np.where(ranked, below, 1 - ranked.cumsum() / ranked.sum())
+        return result
+
+    found, everyone = {}, np.ones(len(labels), bool)
+    gaps = placements(second) - placements(first)
+    (gain, one), (loss, other) = (mean_and_variance(gaps, rows) for rows in (labels, ~labels))
+    found["roc_auc"] = (gain + loss - gaps[labels].mean()) / np.sqrt(one + other)
+    given = [np.where(labels, scores, 1 - scores) for scores in (first, second)]
+    for name, losses in ("log_loss", -np.log(given)), ("brier_score", np.subtract(1, given) ** 2):
+        mean, variance = mean_and_variance(losses[1] - losses[0], everyone)
+        found[name] = mean / np.sqrt(variance)
+    kinds = 4 * labels + 2 * (first >= 0.5) + (second >= 0.5)
+    counts = np.column_stack([running(kinds == kind) for kind in range(8)])
+    for name, (parts, wholes) in _RATIOS.items():
+        values, influences = [], []
+        for cells in [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 0, 1, 2, 3, 2, 3]:
+            part, whole = np.take(parts, cells), np.take(wholes, cells)
+            total = (counts * whole).sum(axis=1)
+            values.append((counts * part).sum(axis=1) / total)
+            influences.append((part - np.outer(values[-1], whole)) / total[:, None])
+        variance = (counts * (influences[1] - influences[0]) ** 2).sum(axis=1)
+        found[name] = (values[1] - values[0]) / np.sqrt(variance)
+    return found
+
+
+def first_verdicts(labels, first, second, every, screen=None):
+    """For each metric that gets a winner at some look, the samples that there were by then.
+
+    With a `screen` of `z_scores`, looks are skipped while a z is far too small for any verdict.
+    """
+    cmp = se.Comparison(dict.fromkeys("ab", se.BinaryEvaluator()))
+    names, found = list(screen or cmp.summary()["tests"]["b"]), {}
+    looks = np.ones((len(labels) // every, len(names)), bool)
+    if screen:
+        # No anytime interval is narrower than 3.03 standard errors.
+        looks = np.column_stack([abs(screen[x]) > (2.6 if x == "roc_auc" else 3) for x in names])
+    for look, column in np.argwhere(looks):
+        if names[column] not in found:
+            rows = slice(cmp.n, (look + 1) * every)
+            cmp.update_many(labels[rows], {"a": first[rows], "b": second[rows]})
+            if cmp.test(names[column]).winner:
+                found[names[column]] = cmp.n
     return found

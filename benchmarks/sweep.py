@@ -18,7 +18,7 @@ from harness import MISSED, RESULTS_FILE, Result, heading
 
 TOPICS = [
     *("guarded", "binary", "doors", "confusion", "multiclass", "groups", "windows"),
-    *("command", "engines", "monitor", "server"),
+    *("comparison", "command", "engines", "monitor", "server"),
 ]
 CLOSE_CALLS = 5  # How many rows that met their targets are shown after the misses.
 

@@ -53,6 +53,17 @@ class FrameLaws:
         assert len(expected.score_table().scores) < ROWS
         assert self.evaluate(frame_of(table), "y", "p").to_bytes() == expected.to_bytes()
 
+    def test_a_comparison_takes_a_column_for_each_model(self, frame_of):
+        table, names = predictions(), ["dog", "p"]
+        template = se.Comparison({"p": se.BinaryEvaluator(), "dog": se.BinaryEvaluator()})
+        result = self.evaluate(frame_of(table), "y", names, "w", evaluator=template)
+        expected = one_pass(template.copy(), table, "y", names, "w")
+        assert result["dog"] == expected["dog"]
+        assert result.test("f1").low == pytest.approx(expected.test("f1").low, rel=1e-12)
+        assert result.test("roc_auc").low == pytest.approx(expected.test("roc_auc").low, abs=1e-4)
+        with pytest.raises(ValueError, match="named after the models"):
+            self.evaluate(frame_of(table), "y", ["cat", "p"], evaluator=template)
+
     def test_settings_weights_and_segments(self, frame_of):
         table, by = predictions(), ["country", "day"]
         template = se.BinaryEvaluator(pos_label="cat", threshold=0.3)

@@ -10,6 +10,24 @@ from click import IntRange, argument, option
 _JSON = option("--json", is_flag=True, help="Print summary() as JSON.")
 _HTML = option("--html", metavar="FILE", help="Write a self-contained report.")
 _SAVE = option("--save", metavar="FILE", help="Save the result, to merge or check.")
+_FILES = argument("files", metavar="FILE...", nargs=-1, required=True)
+_LABEL = option("--label", metavar="COLUMN", required=True, help="The true label.")
+_WEIGHT = option("--weight", metavar="COLUMN", help="Each row's weight.")
+_BY = option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Also evaluate each value apart. Repeat it to cross them.",
+)
+_POS_LABEL = option(
+    "--pos-label", metavar="LABEL", help="The positive label, unless it is 1 or true."
+)
+_ENCODING = option(
+    "--encoding", default="utf-8", metavar="NAME", help="Of text files, such as cp1252 or utf-16."
+)
+_SHARD_ID = option(
+    "--shard-id", metavar="ID", help="Names the saved shard; by default its contents do."
+)
 _PORT = option(
     "--port", type=IntRange(0, 65_535), metavar="N", help="8350 by default; 0 finds a free one."
 )
@@ -50,8 +68,8 @@ def app() -> None:
 
 
 @app.command()
-@argument("files", metavar="FILE...", nargs=-1, required=True)
-@option("--label", metavar="COLUMN", required=True, help="The true label.")
+@_FILES
+@_LABEL
 @option(
     "--score",
     "scores",
@@ -61,28 +79,69 @@ def app() -> None:
     "named as the class, or as CLASS=COLUMN.",
 )
 @option("--pred", metavar="COLUMN", help="The predicted label, if there are no scores.")
-@option("--weight", metavar="COLUMN", help="Each row's weight.")
-@option(
-    "--by",
-    metavar="COLUMN",
-    multiple=True,
-    help="Also evaluate each value apart. Repeat it to cross them.",
-)
-@option("--pos-label", metavar="LABEL", help="The positive label, unless it is 1 or true.")
+@_WEIGHT
+@_BY
+@_POS_LABEL
 @option(
     "--threshold",
     type=float,
     metavar="NUMBER",
     help="The lowest positive score; 0.5 for probabilities.",
 )
-@option(
-    "--encoding", default="utf-8", metavar="NAME", help="Of text files, such as cp1252 or utf-16."
-)
-@option("--shard-id", metavar="ID", help="Names the saved shard; by default its contents do.")
+@_ENCODING
+@_SHARD_ID
 @_SAVE
 @_JSON
 @_HTML
-def evaluate(
+def evaluate(**options: Any) -> None:
+    """Evaluate prediction logs of any size.
+
+    Each FILE is CSV, TSV, JSON Lines or Parquet, gzip too; - is a pipe.
+    """
+    from streameval.cli.task import Task
+
+    _read_logs(Task, **options)
+
+
+@app.command()
+@_FILES
+@_LABEL
+@option(
+    "--score",
+    "scores",
+    metavar="COLUMN",
+    multiple=True,
+    required=True,
+    help="A model's score for the positive label. Repeat it for each model, the champion first.",
+)
+@_WEIGHT
+@_BY
+@_POS_LABEL
+@option(
+    "--threshold",
+    "thresholds",
+    metavar="[MODEL=]NUMBER",
+    multiple=True,
+    help="The lowest positive score; 0.5 for probabilities. Repeatable.",
+)
+@option("--anytime", is_flag=True, help="Use tests that hold however often a growing log is read.")
+@_ENCODING
+@_SHARD_ID
+@_SAVE
+@_JSON
+@_HTML
+def compare(**options: Any) -> None:
+    """Test whether challengers beat the champion, on the same rows.
+
+    A file is one look, so the tests are the classical ones unless --anytime is given.
+    """
+    from streameval.cli.compare import CompareTask
+
+    _read_logs(CompareTask, pred=None, threshold=None, **options)
+
+
+def _read_logs(
+    kind: Callable[..., Any],
     files: tuple[str, ...],
     encoding: str,
     shard_id: str | None,
@@ -91,15 +150,10 @@ def evaluate(
     html: str | None,
     **task: Any,
 ) -> None:
-    """Evaluate prediction logs of any size.
-
-    Each FILE is CSV, TSV, JSON Lines or Parquet, gzip too; - is a pipe.
-    """
     from streameval.cli.evaluate import run
     from streameval.cli.output import Output
-    from streameval.cli.task import Task
 
-    run(files, Task(**task), encoding, shard_id, Output(json=json, html=html, save=save))
+    run(files, kind(**task), encoding, shard_id, Output(json=json, html=html, save=save))
 
 
 @app.command()
@@ -136,7 +190,8 @@ def show(state: str, shards: bool, **output: Any) -> None:
     metavar="RULE",
     multiple=True,
     required=True,
-    help="Such as 'roc_auc>=0.88', in quotes. Repeatable.",
+    help="Such as 'roc_auc>=0.88', in quotes. For a comparison, 'roc_auc better' or "
+    "'recall no worse than by 0.01'. Repeatable.",
 )
 @option("--each-segment", is_flag=True, help="Every segment must pass, and the total.")
 @option(
@@ -197,7 +252,7 @@ def serve(file: str, config: str | None, **options: Any) -> None:
 @option("--serve", is_flag=True, help="Instead, serve the dashboard of a model that drifts.")
 @_PORT
 def demo(serve: bool, port: int | None) -> None:
-    """Watch three models learn, then merge their shards."""
+    """Watch three models race, then merge their shards."""
     if serve:
         from streameval.cli.serve import run_demo
 

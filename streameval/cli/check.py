@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streameval.cli.figures import Figure, classes_named, of_all, of_classes
+from streameval.cli.figures import Figure, classes_named, model_named, of_all, of_classes
 from streameval.cli.output import describe
-from streameval.cli.terminal import plural, printable
+from streameval.cli.terminal import for_shell, plural, printable
+from streameval.evaluators.comparison.summary import TOO_FEW, promise
 from streameval.evaluators.printing import name_of
+from streameval.metrics.table import METRICS
 from streameval.report.states import current, overall
 from streameval.storage.shards import merge_files
 
@@ -18,10 +20,10 @@ PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
 # In order of precedence: one sure failure settles the matter, whatever else is unknown.
 _STATUS = {FAILED: 1, UNDECIDABLE: 3, PASSED: 0}
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_RULE = re.compile(
-    r"\s*(\w+(?:@[\w=.%-]+)?)(?:\[(.+)\])?"
-    r"\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*"
-)
+_SUBJECT = r"\s*(\w+(?:@[\w=.%-]+)?)(?:\[(.+)\])?"
+_SIZE = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_RULE = re.compile(rf"{_SUBJECT}\s*([<>]=?)\s*([+-]?{_SIZE})\s*")
+_GATE = re.compile(rf"{_SUBJECT}\s+(?:better|no worse (?:than by|than|by) ({_SIZE}))\s*")
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,21 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
+        if match := _GATE.fullmatch(text):
+            return Gate(
+                match[1], match[2], "no worse than by" if match[3] else "better", match[3] or ""
+            )
         if not (match := _RULE.fullmatch(text)):
             raise ValueError(
                 f"--require {text!r} is not a rule: expected a metric, one of >= > <= <, and a "
-                "number, in quotes so that the shell leaves it alone, as in 'roc_auc>=0.88'"
+                "number, in quotes so that the shell leaves it alone, as in 'roc_auc>=0.88'; or, "
+                "for a comparison, 'roc_auc better' or 'roc_auc no worse than by 0.002'"
             )
         return cls(*match.groups())
 
     def __str__(self) -> str:
         classes = "" if self.classes is None else f"[{self.classes}]"
-        return f"{self.metric}{classes} {self.comparison} {self.limit}"
+        return f"{self.metric}{classes} {self.comparison} {self.limit}".rstrip()
 
     def is_mean(self, summary: dict[str, Any]) -> bool:
         """Whether it is about the mean over segments, as "mean_roc_auc" is."""
@@ -50,6 +57,9 @@ class Rule:
 
     def read(self, ev: Any, summary: dict[str, Any], total: Any) -> Figure:
         """From an evaluator and its summary. `total` has the classes of all segments."""
+        if ev.kind == "Comparison" and (self.classes or self.metric not in summary):
+            name = model_named(self.classes, ev.models, self.metric)
+            return of_all(ev[name], summary["models"][name], self.metric)
         if self.classes is None:
             return of_all(ev, summary, self.metric)
         return of_classes(ev, classes_named(self.classes, total), self.metric)
@@ -81,6 +91,36 @@ class Rule:
         return repr(value) if looks_equal else short
 
 
+class Gate(Rule):
+    """That a challenger is better than the first model, or no worse than it by `limit`."""
+
+    def is_mean(self, summary: dict[str, Any]) -> bool:
+        return False
+
+    def read(self, ev: Any, summary: dict[str, Any], total: Any) -> Figure:
+        """The difference, with its interval as the bounds."""
+        if ev.kind != "Comparison":
+            raise ValueError(f"'{self}' needs a comparison: save one with `streameval compare`")
+        tests = summary["tests"][model_named(self.classes, ev.models[1:], self.metric)]
+        if self.metric not in tests:
+            raise ValueError(f"there is no test for {self.metric!r}; there are {', '.join(tests)}")
+        test = tests[self.metric]
+        if ev.has_shrunk:
+            return Figure(None, "the samples come from a window or have had a revert")
+        if test["low"] is None:
+            return Figure(None, summary["undefined"].get(self.metric, TOO_FEW))
+        return Figure(test["difference"], None, (test["low"], test["high"]))
+
+    def judge(self, figure: Figure) -> tuple[str, str]:
+        if figure.value is None or figure.bounds is None:
+            return super().judge(figure)
+        sign = 1 if METRICS[self.metric].is_gain else -1
+        holds = [sign * bound > -float(self.limit or 0) for bound in figure.bounds]
+        low, high = figure.bounds
+        evidence = f"it differs by {figure.value:+.4g} (95% interval {low:+.4g} to {high:+.4g})"
+        return PASSED if all(holds) else UNDECIDABLE if any(holds) else FAILED, evidence
+
+
 def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: int) -> int:
     rules = [Rule.parse(text) for text in texts]
     result, _ = merge_files([path])
@@ -91,6 +131,9 @@ def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: i
     total = ev.summary()
     if min_positives and "positives" not in total:
         raise ValueError(f"--min-positives needs a binary result, and {path} is not one")
+
+    if "tests" in total:
+        notes.append(for_shell(promise(total)))
 
     findings = []
     for rule in rules:

@@ -12,12 +12,13 @@ from rich.table import Table
 
 from streameval.evaluators import printing
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.comparison.evaluator import Comparison
 from streameval.evaluators.state import merge
 from streameval.metrics import table as metrics
 from streameval.storage.states import from_bytes
 
 SHARDS = 4
-_COLUMNS = ("accuracy", "precision", "recall", "f1", "roc_auc")
+_COLUMNS = ("accuracy", "f1", "roc_auc")
 
 Samples = list[tuple[bool, float]]
 
@@ -26,8 +27,10 @@ def run() -> None:
     console = Console(highlight=False, markup=False)
     console.print("1. The live loop", style="bold")
     console.print("Three river models learn to spot phishing sites, one site at a time.")
-    console.print("Each prediction goes to ev.update(label, score) before the model learns.")
-    evaluators, predictions = _learn(console)
+    console.print("Their scores go to a Comparison before they learn. It tests their AUCs so far")
+    console.print("against the first model's, and may be read at any moment.")
+    race, predictions = _learn(console)
+    evaluators = {name: race[name] for name in race.models}
 
     console.print("2. Merging shards", style="bold")
     console.print(f"Worker processes evaluate the same predictions as {SHARDS} shards.")
@@ -43,7 +46,7 @@ def run() -> None:
         raise SystemExit("streameval: a merged state differs from the single pass")
 
 
-def _learn(console: Console) -> tuple[dict[str, BinaryEvaluator], dict[str, Samples]]:
+def _learn(console: Console) -> tuple[Comparison, dict[str, Samples]]:
     from river import datasets, linear_model, naive_bayes, preprocessing, tree
 
     models: dict[str, Any] = {
@@ -51,29 +54,43 @@ def _learn(console: Console) -> tuple[dict[str, BinaryEvaluator], dict[str, Samp
         "naive Bayes": naive_bayes.GaussianNB(),
         "Hoeffding tree": tree.HoeffdingTreeClassifier(grace_period=50),
     }
-    evaluators = {name: BinaryEvaluator() for name in models}
+    race = Comparison({name: BinaryEvaluator() for name in models})
+    verdicts: dict[str, str] = {}
     predictions: dict[str, Samples] = {name: [] for name in models}
     with Live(console=console, auto_refresh=False) as live:
         for seen, (features, label) in enumerate(datasets.Phishing(), 1):
+            scores = {}
             for name, model in models.items():
-                score = model.predict_proba_one(features).get(True, 0.0)
-                evaluators[name].update(label, score)
-                predictions[name].append((label, score))
+                scores[name] = model.predict_proba_one(features).get(True, 0.0)
+                predictions[name].append((label, scores[name]))
                 model.learn_one(features, label)
-            if console.is_terminal and seen % 25 == 0:
-                live.update(_scoreboard(evaluators), refresh=True)
-                time.sleep(0.08)  # Otherwise it is over before anyone can watch.
-        live.update(_scoreboard(evaluators))
+            race.update(label, scores)
+            if seen % 25 == 0:
+                _note_verdicts(race, verdicts)
+                if console.is_terminal:
+                    live.update(_scoreboard(race, verdicts), refresh=True)
+                    time.sleep(0.08)  # Otherwise it is over before anyone can watch.
+        live.update(_scoreboard(race, verdicts))
     if not console.is_terminal:
         console.line()  # Only on a terminal does the live display end its last line.
-    return evaluators, predictions
+    return race, predictions
 
 
-def _scoreboard(evaluators: dict[str, BinaryEvaluator]) -> Table:
-    table = _table("samples", *map(metrics.title, _COLUMNS))
-    for name, ev in evaluators.items():
-        summary = ev.summary()
-        table.add_row(name, f"{ev.n:,}", *(printing.figure(summary[key]) for key in _COLUMNS))
+def _note_verdicts(race: Comparison, verdicts: dict[str, str]) -> None:
+    """Keep each challenger's present verdict, with the sample at which it came."""
+    for name, tests in race.summary()["tests"].items():
+        verdict = tests["roc_auc"]["verdict"]
+        if not verdicts.get(name, "").startswith(verdict):
+            verdicts[name] = (
+                f"{verdict} since {race.n:,}" if tests["roc_auc"]["winner"] else verdict
+            )
+
+
+def _scoreboard(race: Comparison, verdicts: dict[str, str]) -> Table:
+    table = _table("samples", *map(metrics.title, _COLUMNS), "verdict")
+    for name, summary in race.summary()["models"].items():
+        figures = (printing.figure(summary[key]) for key in _COLUMNS)
+        table.add_row(name, f"{race.n:,}", *figures, verdicts.get(name, "the champion"))
     return table
 
 

@@ -53,6 +53,14 @@ def of_all(ev: Any, summary: dict[str, Any], name: str) -> Figure:
     return Figure(known[name], summary.get("undefined", {}).get(name), bounds)
 
 
+def model_named(name: str | None, known: list[str], metric: str) -> str:
+    """One of the models of a comparison. A lone one need not be named."""
+    name = known[0] if name is None and len(known) == 1 else name
+    if name not in known:
+        raise ValueError(f"name one of the models {listed(known)}, as in {metric}[{known[-1]}]")
+    return name
+
+
 def of_classes(ev: Any, labels: list[Label], name: str) -> Figure:
     """One class against the rest, or an average over several."""
     if absent := [label for label in labels if label not in ev]:

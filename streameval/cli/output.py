@@ -44,6 +44,8 @@ class Output:
                 say(note)
         else:
             print(for_shell(str(state)))
+            if state.kind == "Grouped" and state.template().kind == "Comparison":
+                print(f"\nAll segments together. {for_shell(str(state.total()))}")
             if notes:
                 print("", *(f"  {printable(note)}" for note in notes), sep="\n")
 

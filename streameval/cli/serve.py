@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from streameval.cli.terminal import say
+from streameval.cli.terminal import by_model, say
 from streameval.monitor import Monitor
 from streameval.server import running
 from streameval.server.app import create_app
@@ -68,12 +68,7 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value not in (None, ())}
     for name in {"pos_label", "neg_label", "default_label"} & given.keys():
         given[name] = _scalar(given[name])
-    for text in given.pop("threshold", ()):
-        model, _, number = text.rpartition("=")
-        try:
-            value = float(number)
-        except ValueError:
-            raise ValueError(f"--threshold {text!r}: expected NUMBER or MODEL=NUMBER") from None
+    for model, value in by_model("--threshold", given.pop("threshold", ())).items():
         if model:
             given.setdefault("thresholds", {})[model] = value
         else:

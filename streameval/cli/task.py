@@ -16,6 +16,7 @@ from streameval.readers.log import Batch, PredictionLog
 _PROBABILITY = re.compile(r"0[.,]\d+")
 _FRACTION = re.compile(r"[+-]?\d*([.,]\d+|([.,]\d+)?[eE]-\d+)")
 _MISSING = {"na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "?", "-"}
+_TO_COMPARE = ". If each --score is a model's, use `streameval compare`"
 
 
 class LateTextError(InputError):
@@ -35,24 +36,27 @@ class Task:
     def __post_init__(self) -> None:
         if bool(self.scores) == (self.pred is not None):
             raise ValueError("give either --score COLUMN or, for predicted labels, --pred COLUMN")
-        if len(self.scores) != 1 and (self.pos_label, self.threshold) != (None, None):
-            raise ValueError(
-                "--pos-label and --threshold go with a single --score; "
-                "with --pred or several scores, each class is shown against the rest"
-            )
         self._positive = None if self.pos_label is None else category(self.pos_label)
         # An evaluator's classes are all numbers or all text, so 1, 2 and "3+" are all text.
         self.as_text = self._has_counted = False
         self.spellings: set[str] = set()
         self._classes: dict[Category, str] = {}
-        if len(self.scores) > 1:
-            self._bind_classes()
+        self._read_scores()
         if self.label in (self.pred, *self.scores):
             option = "--score" if self.scores else "--pred"
             raise ValueError(
                 f"--label and {option} both name the column {self.label!r}: "
                 f"give {option} the column that the model wrote"
             )
+
+    def _read_scores(self) -> None:
+        if len(self.scores) != 1 and (self.pos_label, self.threshold) != (None, None):
+            raise ValueError(
+                "--pos-label and --threshold go with a single --score; with --pred or several "
+                f"scores, each class is shown against the rest{_TO_COMPARE * bool(self.scores)}"
+            )
+        if len(self.scores) > 1:
+            self._bind_classes()
 
     def _bind_classes(self) -> None:
         pairs = [score.partition("=") for score in self.scores]
@@ -79,14 +83,14 @@ class Task:
         }
 
     def new_state(self) -> Any:
-        state: Any
+        return se.Grouped(self._new_evaluator()) if self.by else self._new_evaluator()
+
+    def _new_evaluator(self) -> Any:
         if self.pred is not None:
-            state = se.ConfusionMatrix()
-        elif self._classes:
-            state = se.MulticlassEvaluator(classes=list(self._classes))
-        else:
-            state = se.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
-        return se.Grouped(state) if self.by else state
+            return se.ConfusionMatrix()
+        if self._classes:
+            return se.MulticlassEvaluator(classes=list(self._classes))
+        return se.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
 
     def open(self, path: str, encoding: str, *, identify: bool) -> PredictionLog:
         labels = [self.label] if self.pred is None else [self.label, self.pred]
@@ -119,7 +123,7 @@ class Task:
         _refuse(labels, "y_true", "NaN is not a label: leave the cell blank", _is_nan)
         if self.pred is not None:
             y_pred = self._predictions(batch.categories[self.pred], labels)
-        elif self._classes:
+        elif len(self.scores) > 1:
             y_pred = np.column_stack([batch.numbers[name] for name in self.scores])
         else:
             y_pred = batch.numbers[self.scores[0]]
@@ -152,6 +156,9 @@ class Task:
         """An evaluator takes every label it refuses for a class; a file has likelier causes."""
         labels = batch.categories[self.label]
         label = labels.values[labels.codes[error.row]]
+        named = set(map(str, self._classes))
+        if error.argument == "y_true" and named and named.isdisjoint(map(str, labels.values)):
+            return error.reason + _TO_COMPARE * (len(set(labels.values) - {""}) <= 2)
         if error.argument != "y_true" or not self.scores or not isinstance(label, str):
             return error.reason
         if (

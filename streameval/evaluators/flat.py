@@ -8,7 +8,8 @@ from typing import Any
 
 # Lists of parts in a summary, and the entry that names each part.
 _PARTS = {"groups": "key", "per_class": "class", "per_label": "label"}
-_NOT_FIGURES = {"threshold", "level", "max_groups", "overflow", "matrix", *_PARTS.values()}
+_NOT_FIGURES = {"threshold", "level", "max_groups", "overflow", "matrix", "winner", "verdict"}
+_NOT_FIGURES |= set(_PARTS.values())
 _UNSAFE = re.compile(r"[^\w .-]|[ .]$")
 _LONGEST = 60  # MLflow allows 250 characters in all.
 
@@ -41,6 +42,8 @@ def flatten(summary: dict[str, Any], prefix: str, per_class: bool) -> dict[str, 
 
 def _parts(summary: dict[str, Any], per_class: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     named = [("model", name, part) for name, part in summary.get("models", {}).items()]
+    for model, tests in summary.get("tests", {}).items():
+        named += [("test", [model, metric], test) for metric, test in tests.items()]
     for entry, word in _PARTS.items():
         if per_class or entry == "groups":
             named += [(word, part[word], part) for part in summary.get(entry, ())]

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from streameval.histogram cimport bins
+cimport streameval.histogram.bins as bins
 from streameval.metrics.cancellation cimport can_remove, is_cancelled
 
 ctypedef const uint8_t Cell

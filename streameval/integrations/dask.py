@@ -31,7 +31,7 @@ def evaluate(
     """The state that one pass over the named columns would give. No row reaches the client.
 
     `evaluator` is an empty one with the settings to use; with `by`, the result is a `Grouped`.
-    `y_pred` is a column of scores, or a list of columns named after their classes.
+    `y_pred` is a column of scores, or a list of columns named after their classes or models.
     """
     if not (hasattr(frame, "to_delayed") and hasattr(frame, "columns")):
         raise TypeError(

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.evaluators.classes.confusion import ConfusionMatrix
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
+from streameval.evaluators.comparison.evaluator import Comparison
 from streameval.evaluators.protocol import Evaluator
 from streameval.inputs.columns import RowError
 from streameval.wrappers.grouped import Grouped
@@ -67,7 +68,13 @@ class Job:
         many_scores = isinstance(y_pred, list)
         empty = empty_state(evaluator, many_scores=many_scores, grouped=bool(by))
         job = cls(empty, y_true, y_pred, w, by or None)
-        if many_scores and not isinstance(job.evaluator, MulticlassEvaluator):
+        if isinstance(job.evaluator, Comparison):
+            if not many_scores or sorted(y_pred) != sorted(job.evaluator.models):
+                raise ValueError(
+                    f"y_pred is {y_pred!r}: expected a list of the columns that are named after "
+                    f"the models, {job.evaluator.models!r}"
+                )
+        elif many_scores and not isinstance(job.evaluator, MulticlassEvaluator):
             raise ValueError(
                 f"y_pred is the list {y_pred!r}, but a {job.evaluator.kind} takes one column's name"
             )
@@ -116,13 +123,13 @@ class Job:
                     f"as in frame.dropna(subset=[{name!r}])"
                 )
         y_pred: Any
-        if isinstance(self.y_pred, list):
+        evaluator = self.evaluator
+        if isinstance(evaluator, Comparison):
+            y_pred = {x: _predictions(table, x, evaluator[x]) for x in evaluator.models}
+        elif isinstance(self.y_pred, list):
             y_pred = {name: _numbers(table, name) for name in self.y_pred}
         else:
-            read = _values if isinstance(self.evaluator, ConfusionMatrix) else _numbers
-            y_pred = read(table, self.y_pred)
-            if "list<" in str(y_pred.type) and isinstance(self.evaluator, BinaryEvaluator):
-                y_pred = self._of_positive_class(y_pred)
+            y_pred = _predictions(table, self.y_pred, evaluator)
         w = None if self.w is None else _numbers(table, self.w)
         keys = tuple(_values(table, name) for name in self.names(self.by))
         key = {"key": keys if isinstance(self.by, list) else keys[0]} if keys else {}
@@ -134,16 +141,19 @@ class Job:
         except (TypeError, ValueError) as error:
             raise BadRowError(str(error)) from None
 
-    def _of_positive_class(self, pairs: pa.ChunkedArray) -> pa.ChunkedArray:
-        """From the scores of classes 0 and 1."""
-        positive = self.evaluator.pos_label
-        if positive not in (None, 0, 1) or pc.list_value_length(pairs).unique().tolist() != [2]:
-            raise BadRowError(
-                f"column {self.y_pred!r} holds arrays, which a BinaryEvaluator takes only as the "
-                "scores of classes 0 and 1: pick out one score, or give "
-                "evaluator=MulticlassEvaluator()"
-            )
-        return pc.list_element(pairs, 1 if positive is None else positive)
+
+def _predictions(table: pa.Table, name: str, evaluator: Evaluator) -> Any:
+    """One model's column. A binary evaluator also takes the scores of classes 0 and 1."""
+    column = (_values if isinstance(evaluator, ConfusionMatrix) else _numbers)(table, name)
+    if "list<" not in str(column.type) or not isinstance(evaluator, BinaryEvaluator):
+        return column
+    positive = evaluator.pos_label
+    if positive not in (None, 0, 1) or pc.list_value_length(column).unique().tolist() != [2]:
+        raise BadRowError(
+            f"column {name!r} holds arrays, which a BinaryEvaluator takes only as the scores of "
+            "classes 0 and 1: pick out one score, or give evaluator=MulticlassEvaluator()"
+        )
+    return pc.list_element(column, 1 if positive is None else positive)
 
 
 def _numbers(table: pa.Table, name: str) -> pa.ChunkedArray:

@@ -31,8 +31,8 @@ def evaluate(
     """The state that one pass over the named columns would give. No row reaches the driver.
 
     `evaluator` is an empty one with the settings to use; with `by`, the result is a `Grouped`.
-    `y_pred` is a column of scores, a list of columns named after their classes, or a column of
-    arrays with a score for each class, such as MLlib's "probability".
+    `y_pred` is a column of scores, a list of columns named after their classes or models, or a
+    column of arrays with a score for each class, such as MLlib's "probability".
     """
     if frame.isStreaming:
         raise ValueError("the frame is a stream: evaluate each batch of it in foreachBatch")

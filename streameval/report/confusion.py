@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.printing import count, name_of
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import axes, explain, literal, panels
-from streameval.report.states import overall
+from streameval.report.states import by_model, overall
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,8 +49,8 @@ def plot_confusion(state: Any, ax: Any = None, **style: Any) -> Any:
     among the cells that it covers, and the most frequent mistakes are ringed and listed. Each
     model of a dict has axes of its own. `style` goes to Matplotlib's `imshow`.
     """
-    if isinstance(state, Mapping):
-        return panels(plot_confusion, state, ax, style)
+    if (models := by_model(state)) is not None:
+        return panels(plot_confusion, models, ax, style)
     ev = overall(state)
     binary = isinstance(ev, BinaryReads)
     classes = 2 if binary else len(ev.classes)

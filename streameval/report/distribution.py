@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import GUIDE, axes, explain, frame, legend, literal, panels
-from streameval.report.states import lines, overall
+from streameval.report.states import by_model, lines, overall
 
 _FAR = 1e300  # Matplotlib's arithmetic overflows near the largest float.
 
@@ -27,8 +26,8 @@ def plot_scores(state: Any, ax: Any = None, **style: Any) -> Any:
     """
     from matplotlib.colors import to_rgba
 
-    if isinstance(state, Mapping):
-        return panels(plot_scores, state, ax, style)
+    if (models := by_model(state)) is not None:
+        return panels(plot_scores, models, ax, style)
     ev = overall(state)
     binary = isinstance(ev, BinaryReads)
     parts, note = lines(ev)

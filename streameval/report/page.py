@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 from streameval.evaluators import printing
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
+from streameval.evaluators.comparison.evaluator import Comparison
+from streameval.evaluators.comparison.summary import notes_on, shown_difference
 from streameval.evaluators.printing import name_of
-from streameval.report import confusion, curves, distribution, tables
+from streameval.report import comparison, confusion, curves, distribution, tables
 from streameval.report.states import current, overall
 from streameval.wrappers.grouped import Grouped
 
@@ -37,6 +39,31 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
     """The page for any state, with `notes` under its title. All text is escaped."""
     shown = current(state).copy()  # The tables and plots then agree, whatever other threads do.
     ev = overall(shown)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("streameval.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": printing.count,
+        "figure": printing.figure,
+        "name": name_of,
+        "percent": confusion.percent,
+        "heading": tables.heading,
+        "shown_difference": shown_difference,
+    }
+    is_comparison = isinstance(ev, Comparison)
+    return environment.get_template("comparison.html" if is_comparison else "page.html").render(
+        (_of_comparison if is_comparison else _of_evaluator)(shown, ev),
+        title=title,
+        notes=notes,
+        recent=hasattr(state, "current"),
+    )
+
+
+def _of_evaluator(shown: Any, ev: Any) -> dict[str, Any]:
     binary = isinstance(ev, BinaryReads)
     summary = ev.summary(*tables.AT_CUTS) if binary else ev.summary()
     classes = summary.get("classes", [])
@@ -52,35 +79,34 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         plots["Calibration"] = curves.plot_calibration
     if ev.n and isinstance(ev, BinaryReads | MulticlassEvaluator):
         plots["Scores by class"] = distribution.plot_scores
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("streameval.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "count": printing.count,
-        "figure": printing.figure,
-        "name": name_of,
-        "percent": confusion.percent,
-        "heading": tables.heading,
+    return {
+        "summary": summary,
+        "binary": binary,
+        "classes": classes,
+        "metrics": tables.metrics(ev, summary),
+        "undefined": printing.undefined_notes(summary["undefined"], every=True),
+        "matrix": tables.matrix(ev) if few and summary.get("accuracy") is not None else None,
+        "matrix_picture": None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
+        "pictures": {name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},
+        "segments": tables.segments(shown) if isinstance(shown, Grouped) else None,
     }
-    return environment.get_template("page.html").render(
-        title=title,
-        notes=notes,
-        summary=summary,
-        binary=binary,
-        classes=classes,
-        recent=hasattr(state, "current"),
-        metrics=tables.metrics(ev, summary),
-        undefined=printing.undefined_notes(summary["undefined"], every=True),
-        matrix=tables.matrix(ev) if few and summary.get("accuracy") is not None else None,
-        matrix_picture=None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
-        pictures={name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},
-        segments=tables.segments(shown) if isinstance(shown, Grouped) else None,
-    )
+
+
+def _of_comparison(shown: Any, ev: Comparison) -> dict[str, Any]:
+    summary = ev.summary()
+    binary, size = "positives" in summary, comparison.size_for(summary)
+    pictures = {"Differences": _picture(comparison.plot_differences, ev, size)}
+    if binary and "roc_auc" not in summary["undefined"]:
+        pictures["ROC curves"] = _picture(curves.plot_roc, ev, size)
+    keys = [key for key in shown if key is not Grouped.OVERFLOW] if shown is not ev else []
+    return {
+        "summary": summary,
+        "binary": binary,
+        "classes": [],
+        "remarks": notes_on(summary),
+        "pictures": pictures,
+        "segments": keys and {"rows": [(key, shown[key].summary()) for key in keys]},
+    }
 
 
 def _picture(plot: Callable[..., object], ev: Any, size: tuple[float, float]) -> str:

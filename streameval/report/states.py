@@ -5,6 +5,7 @@ from typing import Any
 
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
+from streameval.evaluators.comparison.evaluator import Comparison
 from streameval.evaluators.printing import name_of
 from streameval.evaluators.state import is_state
 from streameval.wrappers.grouped import Grouped
@@ -25,10 +26,21 @@ def overall(state: Any) -> Any:
     return state.total() if isinstance(state, Grouped) else state
 
 
+def by_model(state: Any) -> Mapping[Any, Any] | None:
+    """The models of a dict or of a comparison, and None for any other state."""
+    if isinstance(state, Mapping):
+        return state
+    state = current(state)
+    if not isinstance(state.template() if isinstance(state, Grouped) else state, Comparison):
+        return None
+    comparison = overall(state).copy()
+    return {name: comparison[name] for name in comparison.models}
+
+
 def lines(state: Any) -> tuple[list[tuple[str | None, BinaryReads]], str | None]:
     """A named binary evaluator for each curve, and a note if that leaves some out."""
-    if isinstance(state, Mapping):
-        models = {name_of(name): lines(overall(model)) for name, model in state.items()}
+    if (given := by_model(state)) is not None:
+        models = {name_of(name): lines(overall(model)) for name, model in given.items()}
         named: list[tuple[str | None, BinaryReads]] = [
             (model if part is None else f"{model}, {part}", ev)
             for model, (parts, _) in models.items()

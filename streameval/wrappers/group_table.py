@@ -25,9 +25,10 @@ def check_metric(evaluator: Evaluator, metric: str) -> None:
         )
 
 
-def _heading(column: str) -> str:
+def _heading(before: str, column: str) -> str:
+    """A part is named only over the first of its columns."""
     part, _, name = column.rpartition("/")
-    return f"{name_of(part)} {title(name)}" if part else title(name)
+    return title(name) if part == before.rpartition("/")[0] else f"{name_of(part)} {title(name)}"
 
 
 def read_metric(evaluator: Any, metric: str, /, **options: Any) -> Any:
@@ -46,7 +47,7 @@ def mean_of(rows: Iterable[tuple[float | None, float]]) -> float:
 def group_layout(heading: str, rows: list[dict[str, Any]], notes: list[str]) -> Layout:
     """`rows` are those of `Grouped.table`."""
     metrics = list(rows[0])[2:]
-    block = [["key", "samples", *map(_heading, metrics)]]
+    block = [["key", "samples", *map(_heading, ["", *metrics], metrics)]]
     for row in rows:
         values = [x if isinstance(x, str) else figure(or_none(x)) for x in [*row.values()][2:]]
         if row["key"] is Special.OVERFLOW:

@@ -169,3 +169,4 @@ def test_the_demo_merges_to_the_single_pass():
     assert len(merged) == 3
     assert all(row[-2] == row[-3] and float(row[-2]) > 0.85 for row in merged)
     assert "1,250 samples" in run.stdout
+    assert run.stdout.count("worse since") == 2

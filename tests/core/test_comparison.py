@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from pairs import PAIRS, compared, delong, equal_models, first_verdicts
+from pairs import PAIRS, compared, delong, equal_models, first_verdicts, z_scores
 from scipy import special, stats
 from sklearn import metrics
 
@@ -321,3 +321,18 @@ def test_groups_have_a_verdict_each():
     assert "b ROC AUC" in str(grouped)
     grouped.revert(y[0], {"a": a[0], "b": b[0]}, key="same")
     assert "worse" not in f"{grouped} {grouped.summary()}"
+
+
+def test_flat_metrics_have_each_model_and_each_test():
+    cmp = compared(*drawn(500))
+    flat = cmp.metrics("val/")
+    assert flat["val/model_b/f1"] == cmp["b"].f1()
+    assert flat["val/test_b_roc_auc/low"] == cmp.test("roc_auc").low
+    assert not np.isnan(list(flat.values())).any()
+
+
+def test_the_benchmarks_screen_skips_no_verdict():
+    pair = equal_models(np.random.default_rng(0), 3000, 0.3, lead=0.3)
+    found = first_verdicts(*pair, 100)
+    assert len(found) > 5
+    assert first_verdicts(*pair, 100, screen=z_scores(*pair, 100)) == found

@@ -3,8 +3,10 @@ import inspect
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 from browser import browser, page  # noqa: F401
+from pairs import PAIRS
 from shown import ODD_NAMES, STATES, binary, class_stream, confusion, grouped, multiclass, stream
 from sklearn import metrics
 
@@ -20,11 +22,11 @@ shared_page = pytest.fixture(scope="module")(inspect.unwrap(page))
 def show(shared_page, tmp_path):
     """Open a state's page from a file, and check what must hold for every page."""
     tab = shared_page
-    tab.requests.clear()
-    tab.problems.clear()
-    tab.set_viewport_size({"width": 1280, "height": 900})
 
     def open_page(state, **options):
+        tab.requests.clear()
+        tab.problems.clear()
+        tab.set_viewport_size({"width": 1280, "height": 900})
         path = tmp_path / "report.html"
         path.write_text(render(state, **options), encoding="utf-8")
         tab.goto(path.as_uri())
@@ -148,3 +150,27 @@ def test_the_page_depends_on_the_state_alone():
     with matplotlib.rc_context({"axes.facecolor": "black", "svg.fonttype": "path"}):
         assert render(ev.copy()) == plain
         assert matplotlib.rcParams["axes.facecolor"] == "black"
+
+
+def test_a_comparison_has_verdicts_pictures_and_segments(show):
+    y, a, b = PAIRS["unrelated models"](np.random.default_rng(0), 3000)
+    scores = {"old": a, "<b>$new$": b**3, "same": a}
+    template = se.Comparison(dict.fromkeys(scores, se.BinaryEvaluator()))
+    state, window = se.Grouped(template), se.Window(template, 1000)
+    assert "no samples" in show(state).inner_text("main")
+    state.update_many(y, scores, key=np.where(np.arange(3000) % 2, "DE", "FR"))
+    tab = show(state)
+    assert pictures(tab) == ["Differences", "ROC curves"]
+    first, second = tab.locator(".tests").all_inner_texts()
+    assert first.startswith("<b>$new$ against old")
+    assert f"{state.total().test('recall', '<b>$new$').low:+.4f}" in first
+    assert "better" in first
+    assert second.count("not yet known") == 8
+    assert rows(tab, "segments")["FR"][-1] == "not yet known"
+    window.update_many(y, scores)
+    text = show(window).inner_text("main")
+    assert "no verdict" in text
+    assert "better" not in text
+    labels = se.Comparison(dict.fromkeys("ab", se.ConfusionMatrix()))
+    labels.update(1, {"a": 1, "b": 0})
+    assert pictures(show(labels)) == ["Differences"]

@@ -8,6 +8,7 @@ from streameval.evaluators.printing import Block, Layout, figure, name_of
 from streameval.metrics.table import title
 
 LEVEL = 0.95  # Of the tests in a summary.
+TOO_FEW = "there are too few samples of a class"
 
 
 def shown_difference(test: dict[str, Any]) -> tuple[str, str]:
@@ -22,19 +23,25 @@ def shown_difference(test: dict[str, Any]) -> tuple[str, str]:
     return f"{test['difference']:+.{digits}f}", f"{low:+.{digits}f} to {high:+.{digits}f}"
 
 
-def notes_on(summary: dict[str, Any]) -> list[str]:
-    """What the verdicts of a summary promise, and why any is missing."""
+def promise(summary: dict[str, Any]) -> str:
     if summary["has_shrunk"]:
-        notes = [
+        return (
             "There is no verdict, as the samples come from a window or have had a revert. "
             "Each interval holds for a single look."
-        ]
-    elif summary["anytime"]:
-        notes = ["These are anytime tests: the verdicts hold however often you look."]
-    else:
-        notes = ["These are classical tests: the verdicts hold for a single look."]
+        )
+    if summary["anytime"]:
+        return "These are anytime tests: the verdicts hold however often you look."
+    return "These are classical tests: the verdicts hold for a single look."
+
+
+def notes_on(summary: dict[str, Any]) -> list[str]:
+    """What the verdicts of a summary promise, and why any is missing."""
+    notes = [promise(summary)]
+    tests = [test for tests in summary["tests"].values() for test in tests.values()]
+    if any(test["low"] is None and test["difference"] is not None for test in tests):
+        notes.append(f"An interval is undefined, as {TOO_FEW}.")
     if len(summary["tests"]) > 1:
-        notes.append(f"The {LEVEL:.0%} holds for all {len(summary['tests'])} challengers together.")
+        notes.append(f"For each metric, the {LEVEL:.0%} holds for all the challengers together.")
     return notes + printing.undefined_notes(summary["undefined"])
 
 
