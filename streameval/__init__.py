@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from streameval.evaluators.classes.one_vs_rest import OneVsRest as OneVsRest
     from streameval.evaluators.comparison.evaluator import Comparison as Comparison
     from streameval.evaluators.guard import COMPILED as COMPILED
+    from streameval.evaluators.multilabel.evaluator import (
+        MultilabelEvaluator as MultilabelEvaluator,
+    )
     from streameval.evaluators.protocol import Evaluator as Evaluator
     from streameval.evaluators.state import merge as merge
     from streameval.inputs.batch import Batch as Batch
@@ -37,6 +40,7 @@ _HOMES = {
     "Grouped": "wrappers.grouped",
     "Monitor": "monitor",
     "MulticlassEvaluator": "evaluators.classes.multiclass",
+    "MultilabelEvaluator": "evaluators.multilabel.evaluator",
     "OneVsRest": "evaluators.classes.one_vs_rest",
     "TimeWindow": "wrappers.by_time",
     "Window": "wrappers.by_count",

@@ -82,6 +82,24 @@ class FrameLaws:
         result = self.evaluate(frame_of(table), "animal", "guess", by="country", evaluator=groups)
         assert result == one_pass(groups, table, "animal", "guess", by="country")
 
+    def test_many_labels_as_columns_or_lists(self, frame_of):
+        columns = {"a": [1, 0, None], "b": [1, 1, 0], "pa": [0.9, 0.6, 0.2], "pb": [0.8, 0.3, 0.1]}
+        lists = {"tags": [["a", "b"], ["b"], []], "ps": [[0.9, 0.8], [0.6, 0.3], [0.2, 0.1]]}
+        frame = frame_of(pa.table(columns | lists))
+        for y_true, y_pred, ignore in (["a", "b"], ["pa", "pb"], [None]), ("tags", "ps", None):
+            ml = se.MultilabelEvaluator(["a", "b"], ignore=ignore)
+            result = self.evaluate(frame, y_true, y_pred, evaluator=ml)
+            ml.update_many([[1, 1], [0, 1], [None if ignore else 0, 0]], lists["ps"])
+            assert result == ml
+        assert self.evaluate(frame, ["b"], ["pb"])["b"].recall() == 0.5
+
+    def test_ignored_rows_are_counted_and_need_no_score(self, frame_of):
+        table = pa.table({"y": [1, -100, 0, None], "z": [3.0, None, -2.0, 1.0], "k": list("abaa")})
+        ev = se.BinaryEvaluator(logits=True, ignore=[-100, None])
+        result = self.evaluate(frame_of(table), "y", "z", by="k", evaluator=ev)
+        assert result == one_pass(se.Grouped(ev), table, "y", "z", by="k")
+        assert (result.n, result.ignored, result["a"].accuracy()) == (2, 2, 1)
+
     def test_decimals_text_and_empty_partitions(self, frame_of):
         table = pa.table(
             {

@@ -84,8 +84,25 @@ def undefined_notes(undefined: dict[str, str], *, every: bool = False) -> list[s
     return [f"Undefined, as {reason}: {', '.join(names)}." for reason, names in by_reason.items()]
 
 
-def empty_layout(kind: str) -> Layout:
-    return f"{kind}: no samples yet, so every metric is undefined", [], []
+def binned_notes(name: str, low: float | None, high: float | None) -> list[str]:
+    """A line with the bounds of an AUC, if rounding has left any doubt about it."""
+    if low is None or high is None or high - low <= 1e-6:
+        return []
+    return [f"Scores are binned: the exact {name} is from {low:.6f} to {high:.6f}."]
+
+
+def _and_ignored(ignored: int) -> str:
+    return f" (and {ignored:,} ignored)" if ignored else ""
+
+
+def size_of(summary: dict[str, Any]) -> str:
+    """How many samples a summary is of, whether they are weighted, and how many were ignored."""
+    kind = "weighted sample" if summary.get("weighted") else "sample"
+    return counted(summary["n"], kind, f"{kind}s") + _and_ignored(summary.get("ignored", 0))
+
+
+def empty_layout(kind: str, ignored: int = 0) -> Layout:
+    return f"{kind}: no samples yet{_and_ignored(ignored)}, so every metric is undefined", [], []
 
 
 def plain_layout(kind: str, summary: dict[str, Any], names: Sequence[str]) -> Layout:
@@ -93,5 +110,5 @@ def plain_layout(kind: str, summary: dict[str, Any], names: Sequence[str]) -> La
     if not summary["n"]:
         return empty_layout(kind)
     rows = [[title(name), figure(summary[name])] for name in names if summary[name] is not None]
-    heading = f"{kind}: {counted(summary['n'], 'sample', 'samples')}"
+    heading = f"{kind}: {size_of(summary)}"
     return heading, [rows] if rows else [], undefined_notes(summary["undefined"])

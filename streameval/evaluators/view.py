@@ -7,7 +7,7 @@ from streameval.evaluators.protocol import Evaluator
 # What changes an evaluator, or hands out a part that could.
 CHANGING = frozenset(
     {"update", "update_many", "revert", "merge", "reset", "guard", "checker"}
-    | {"add", "add_sample", "remove", "remove_sample", "absorb", "clear"}
+    | {"add", "add_sample", "remove", "remove_sample", "absorb", "clear", "count_ignored"}
 )
 
 

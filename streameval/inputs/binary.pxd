@@ -24,3 +24,7 @@ cdef class BinaryChecker(Checker):
     @cython.locals(side=int64_t)
     cdef int64_t side_of_checked(self, object label) except -1
     cpdef learn_sample(self, object y_true, object y_pred)
+
+@cython.no_gc
+cdef class LogitChecker(BinaryChecker):
+    cdef (int64_t, double, double) known(self, object y_true, object y_pred, object w) except *

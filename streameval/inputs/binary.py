@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from streameval.inputs.checker import Checker, Sample
 from streameval.inputs.columns import check_all, number_column, weight_column
 from streameval.inputs.labels import BinaryLabels
 from streameval.inputs.scalars import is_lone_tensor, number, usual_weight
-from streameval.inputs.values import Label, as_weight
+from streameval.inputs.values import Label, as_number, as_weight
 
 _NO_LABEL = object()
 _LASTING = frozenset({bool, int, str, np.bool_})  # Such a label cannot change.
@@ -77,13 +79,16 @@ class BinaryChecker(Checker):
     def check_sample(self, y_true: Any, y_pred: Any, w: Any) -> Sample:
         labels = self._labels()
         label = labels.positive if labels.side(y_true) else labels.negative
-        return label, labels.score(y_pred), as_weight(w)
+        return label, self._score(labels, y_pred), as_weight(w)
+
+    def _score(self, labels: BinaryLabels, y_pred: Any) -> float:
+        return labels.score(y_pred)
 
     def check(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
         labels = self._labels()
         sides, scores, weights = check_all(
             lambda: labels.sides(y_true),
-            lambda: number_column(y_pred, "y_pred", labels.score),
+            lambda: number_column(y_pred, "y_pred", partial(self._score, labels)),
             lambda: weight_column(w),
         )
         names = [labels.negative, labels.positive]
@@ -126,3 +131,18 @@ class BinaryChecker(Checker):
         scores, *rest = [np.frombuffer(part, "<f8") for part in parts[1:]]
         [weights] = rest or [np.ones(len(scores))]
         return labels.tolist(), scores, weights
+
+
+class LogitChecker(BinaryChecker):
+    """Takes no dict: it would hold probabilities, or logits of which one alone says nothing."""
+
+    def known(self, y_true: Any, y_pred: Any, w: Any) -> tuple[int, float, float]:
+        return BinaryChecker.known(self, y_true, None if type(y_pred) is dict else y_pred, w)
+
+    def _score(self, labels: BinaryLabels, y_pred: Any) -> float:
+        if isinstance(y_pred, Mapping):
+            raise TypeError(
+                "y_pred is a dict, but with logits=True it is one number: the log odds, which is "
+                "the positive label's logit less the negative one's"
+            )
+        return as_number(y_pred, "score")

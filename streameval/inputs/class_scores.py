@@ -17,7 +17,7 @@ from streameval.inputs.columns import (
     checked,
     number_column,
 )
-from streameval.inputs.labels import ClassLabels, check_count
+from streameval.inputs.labels import ClassLabels, check_count, padding_advice
 from streameval.inputs.values import Label, as_label, as_number, listed
 
 _as_score = partial(as_number, name="score")
@@ -50,7 +50,7 @@ def check_has_column(label: Label, width: int) -> Label:
     if label not in range(width):
         raise ValueError(
             f"label {label!r} has no score, as the columns stand for classes 0 to {width - 1}: "
-            "name them, as in MulticlassEvaluator(classes=model.classes_)"
+            "name them, as in MulticlassEvaluator(classes=model.classes_)" + padding_advice(label)
         )
     return label
 
@@ -97,7 +97,7 @@ def score_table(labels: ClassLabels, y_pred: Any) -> ClassScores:
     if (columns := named_columns(y_pred)) is not None:
         return _from_columns(labels, columns)
     if hasattr(y_pred, "null_count"):
-        y_pred = _from_arrow(y_pred.to_arrow() if hasattr(y_pred, "to_arrow") else y_pred)
+        y_pred = from_arrow(y_pred.to_arrow() if hasattr(y_pred, "to_arrow") else y_pred)
         if isinstance(y_pred, dict):
             return _from_columns(labels, y_pred)
     if not isinstance(y_pred, list | tuple):
@@ -116,6 +116,7 @@ def _is_unnamed(names: list[Any]) -> bool:
 
 
 def named_columns(y_pred: Any) -> dict[Any, Any] | None:
+    """The columns of a dict, or of a frame that has names for them."""
     if isinstance(y_pred, Mapping):
         return dict(y_pred)
     names = getattr(y_pred, "column_names" if hasattr(y_pred, "num_rows") else "columns", None)
@@ -126,7 +127,7 @@ def named_columns(y_pred: Any) -> dict[Any, Any] | None:
     return {name: y_pred[name] for name in names}
 
 
-def _from_arrow(column: Any) -> Any:
+def from_arrow(column: Any) -> Any:
     """Structs as named columns, lists of one length as a table, and anything else as rows."""
     column = column.combine_chunks() if hasattr(column, "combine_chunks") else column
     kind = str(column.type)
@@ -172,7 +173,7 @@ def _from_array(labels: ClassLabels, table: np.ndarray) -> ClassScores:
 def _from_columns(labels: ClassLabels, columns: dict[Any, Any]) -> ClassScores:
     if not columns:
         raise ValueError("y_pred has no columns: expected one for each class")
-    names = [labels.check(_column_label(labels, name)) for name in columns]
+    names = [labels.check(column_label(labels, name)) for name in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"y_pred has two columns for one class, among {listed(columns)}")
     if labels.declared is not None and len(names) < len(labels.declared):
@@ -192,7 +193,7 @@ def _from_columns(labels: ClassLabels, columns: dict[Any, Any]) -> ClassScores:
     return ClassScores(names, np.column_stack(list(values.values())), None)
 
 
-def _column_label(labels: ClassLabels, name: Any) -> Label:
+def column_label(labels: ClassLabels, name: Any) -> Label:
     """Polars and Arrow name columns in text, even where the classes are numbers."""
     label = as_label(name)
     if isinstance(label, str) and isinstance(labels.example, int):

@@ -8,6 +8,7 @@ cdef object _ARRAY
 
 cdef class ClassChecker(Checker):
     cdef readonly dict declared
+    cdef bint _doubts_padding
     cdef dict _places
     cdef list _labels, _free
     cdef object _order
@@ -20,7 +21,7 @@ cdef class ClassChecker(Checker):
     cpdef int64_t admit(self, object label) except -1
     cdef _note(self, object label, int64_t place)
     cpdef object admit_column(self, object column)
-    cdef release(self, int64_t place)
+    cpdef release(self, int64_t place)
     cpdef object order(self)
 
 cdef class LabelChecker(ClassChecker):

@@ -17,9 +17,10 @@ from streameval.inputs.class_scores import (
     score_dict,
     score_table,
 )
-from streameval.inputs.columns import Codes, check_all, checked, weight_column
-from streameval.inputs.labels import MAX_CLASSES, ClassLabels, check_count, label_column
+from streameval.inputs.columns import Codes, RowError, as_array, check_all, checked, weight_column
+from streameval.inputs.labels import MAX_CLASSES, PADDING, ClassLabels, check_count, label_column
 from streameval.inputs.scalars import is_lone_tensor, number, usual_weight
+from streameval.inputs.shapes import axes_of, is_column, marked
 from streameval.inputs.values import Label, as_weight, unwrapped
 from streameval.metrics.scores import Ints
 
@@ -29,8 +30,9 @@ _ARRAY = np.ndarray
 class ClassChecker(Checker):
     """Gives each class a *place*: a number from 1, with any `declared` classes first, in order."""
 
-    def __init__(self, declared: dict[Label, int] | None = None) -> None:
+    def __init__(self, declared: dict[Label, int] | None, doubts_padding: bool) -> None:
         self.declared = declared
+        self._doubts_padding = doubts_padding
         self._places: dict[Label, int] = {}
         self._labels: list[Any] = [None]  # By place.
         self._free: list[int] = []
@@ -105,6 +107,15 @@ class ClassChecker(Checker):
     def rules(self) -> ClassLabels:
         return ClassLabels(self._places, self.declared)
 
+    def _check_true(self, rules: ClassLabels, value: Any) -> Label:
+        label = rules.check(value)
+        if label == PADDING and self._doubts_padding and label not in self._places:
+            raise ValueError(
+                f"label {PADDING} usually marks padding: leave it out with ignore={PADDING}, or "
+                "make it a class with ignore=[]"
+            )
+        return label
+
     def check_room(self, *labels: Collection[Label]) -> None:
         if len(self._places) + sum(map(len, labels)) > MAX_CLASSES:
             check_count(len(set(self._places).union(*labels)))
@@ -159,14 +170,14 @@ class LabelChecker(ClassChecker):
 
     def check_sample(self, y_true: Any, y_pred: Any, w: Any) -> Sample:
         rules = self.rules()
-        sample = rules.check(y_true), _check_prediction(rules, y_pred), as_weight(w)
+        sample = self._check_true(rules, y_true), _check_prediction(rules, y_pred), as_weight(w)
         self.check_room(sample[:2])
         return sample
 
     def check(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
         rules = self.rules()
         trues, predictions, weights = check_all(
-            lambda: label_column(y_true, "y_true", rules.check),
+            lambda: label_column(y_true, "y_true", partial(self._check_true, rules)),
             lambda: label_column(y_pred, "y_pred", partial(_check_prediction, rules)),
             lambda: weight_column(w),
         )
@@ -215,7 +226,12 @@ class ScoreChecker(ClassChecker):
 
     def check_sample(self, y_true: Any, y_pred: Any, w: Any) -> Sample:
         rules = self.rules()
-        label = rules.check(y_true)
+        if is_column(y_true) and axes_of(y_true) == 1 == axes_of(y_pred):
+            try:
+                [y_true] = marked(as_array(y_true)[None], list(self.declared or ()))
+            except RowError as error:
+                raise ValueError(f"y_true {error.reason}") from None
+        label = self._check_true(rules, y_true)
         sample = label, score_dict(rules, label, y_pred), as_weight(w)
         self.check_room([label], sample[1])
         return sample
@@ -223,7 +239,7 @@ class ScoreChecker(ClassChecker):
     def check(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
         rules = self.rules()
         trues, scores, weights = check_all(
-            lambda: label_column(y_true, "y_true", rules.check),
+            lambda: label_column(y_true, "y_true", partial(self._check_true, rules)),
             lambda: score_table(rules, y_pred),
             lambda: weight_column(w),
         )

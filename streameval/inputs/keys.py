@@ -11,7 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from streameval.inputs.columns import Codes, as_array, check_lengths, checked, encode
+from streameval.inputs.columns import (
+    Codes,
+    as_array,
+    as_column,
+    check_lengths,
+    check_row,
+    checked,
+    encode,
+)
 from streameval.inputs.values import unwrapped
 
 Key = Hashable
@@ -126,6 +134,15 @@ def _columns(values: Any) -> list[Any] | None:
     return None
 
 
+def _may_repeat(key: Any) -> bool:
+    """Whether it has a local time that comes twice as clocks go back. Python calls those equal."""
+    if isinstance(key, tuple):
+        return any(map(_may_repeat, key))
+    if not isinstance(key, datetime.datetime) or key.tzinfo is None:
+        return False
+    return key.utcoffset() != key.replace(fold=1 - key.fold).utcoffset()
+
+
 def _single_column(values: Any) -> tuple[Codes, list[Key]]:
     # As arrays, large ints beside nulls would be rounded to floats.
     if callable(getattr(values, "null_count", None)) and values.null_count():
@@ -137,6 +154,9 @@ def _single_column(values: Any) -> tuple[Codes, list[Key]]:
         codes, distinct = encode(list(values) if isinstance(values, tuple) else values, "key")
     if set(map(type, distinct)) <= {str, int}:
         return codes, distinct
+    if any(map(_may_repeat, distinct)):
+        items = values if isinstance(values, list | tuple) else as_column(values, "key").tolist()
+        return encode([check_row(as_key, x, row, "key") for row, x in enumerate(items)], "key")
     keys = checked(codes, distinct, "key", as_key)
     places = dict.fromkeys(keys, 0)
     if len(places) == len(keys):

@@ -11,6 +11,13 @@ from streameval.inputs.columns import as_column, check_row, checked, encode, is_
 from streameval.inputs.values import Label, as_label, as_number, listed
 
 MAX_CLASSES = 25_000
+PADDING = -100  # What PyTorch and Hugging Face mark it with.
+
+
+def padding_advice(*labels: Label | None) -> str:
+    """The end of a refusal, if one of the labels is a usual mark of padding."""
+    found = [label for label in (PADDING, 255, -1) if label in labels]
+    return f"; to leave out padding, give an evaluator ignore={found[0]}" if found else ""
 
 
 class BinaryLabels:
@@ -35,6 +42,7 @@ class BinaryLabels:
             raise ValueError(
                 f"label {label!r} is a third one, after {self.positive!r} (positive) and "
                 f"{self.negative!r}: for more than two, use MulticlassEvaluator"
+                + padding_advice(label, self.negative)
             )
         return 0
 
@@ -42,7 +50,7 @@ class BinaryLabels:
         if self.pos_label is None and label not in (0, -1):
             raise ValueError(
                 f"label {label!r} is not 0/1, False/True or -1/1: say which label is positive, "
-                f"as in pos_label={label!r}"
+                f"as in pos_label={label!r}{padding_advice(label)}"
             )
         if isinstance(label, str) != isinstance(self.positive, str):
             raise ValueError(
@@ -112,6 +120,7 @@ class ClassLabels:
             raise ValueError(
                 f"label {label!r} is not one of the declared classes, {listed(self.declared)}: "
                 "add it to `classes`, or leave `classes` out and give scores by name"
+                + padding_advice(label)
             )
         if self.example is None:
             self.example = label
@@ -129,6 +138,24 @@ def check_count(classes: int) -> None:
             f"that makes {classes:,} classes, over the limit of {MAX_CLASSES:,}: "
             "check that the labels are classes and not ids"
         )
+
+
+def declare(labels: Any, argument: str, fewest: int) -> dict[Label, int]:
+    """The column of each label that a setting lists."""
+    if isinstance(labels, str | bytes | set | frozenset) or not isinstance(labels, Iterable):
+        raise TypeError(
+            f"{argument} is {labels!r:.60}: expected the labels in the order of their scores, as "
+            f"in {argument}=['cat', 'dog'] or {argument}=range(10)"
+        )
+    labels = list(labels)
+    check_count(len(labels))
+    columns = {label: at for at, label in enumerate(map(ClassLabels().check, labels))}
+    if not fewest <= len(columns) == len(labels):
+        least = "two" if fewest == 2 else "one"
+        raise ValueError(
+            f"{argument} is [{listed(labels)}]: expected {least} or more, none repeated"
+        )
+    return columns
 
 
 def label_column(values: Any, argument: str, check: Callable[[Any], Label]) -> Labels:

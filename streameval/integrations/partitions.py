@@ -11,6 +11,7 @@ from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.evaluators.classes.confusion import ConfusionMatrix
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
 from streameval.evaluators.comparison.evaluator import Comparison
+from streameval.evaluators.multilabel.evaluator import MultilabelEvaluator
 from streameval.evaluators.protocol import Evaluator
 from streameval.inputs.columns import RowError
 from streameval.wrappers.grouped import Grouped
@@ -31,9 +32,9 @@ def empty_state(evaluator: Any, *, many_scores: bool, grouped: bool) -> Any:
             f"evaluator is a {type(evaluator).__name__}: expected an empty BinaryEvaluator(), "
             "MulticlassEvaluator(), ConfusionMatrix(), other Evaluator or Grouped(...)"
         )
-    if evaluator.n:
+    if samples := evaluator.n + evaluator.ignored:
         raise ValueError(
-            f"the evaluator has {evaluator.n:,} samples, which every partition would count again: "
+            f"the evaluator has {samples:,} samples, which every partition would count again: "
             "give an empty one, and merge the result into this one"
         )
     if not isinstance(evaluator, Grouped):
@@ -48,7 +49,7 @@ class Job:
     """An empty state, and the names of the columns that go into it."""
 
     empty: Any
-    y_true: str
+    y_true: str | list[str]
     y_pred: str | list[str]
     w: str | None
     by: str | list[str] | None
@@ -57,18 +58,26 @@ class Job:
     def of(
         cls,
         evaluator: Any,
-        y_true: str,
+        y_true: Any,
         y_pred: Any,
         w: str | None,
         by: Any,
         header: Sequence[str],
     ) -> Self:
         """Refuse at once whatever can be seen to be wrong without reading a row."""
-        y_pred, by = (list(x) if isinstance(x, list | tuple) else x for x in (y_pred, by))
+        given = y_true, y_pred, by
+        y_true, y_pred, by = (list(x) if isinstance(x, list | tuple) else x for x in given)
         many_scores = isinstance(y_pred, list)
+        if isinstance(y_true, list) and evaluator is None:
+            evaluator = MultilabelEvaluator(y_true)
         empty = empty_state(evaluator, many_scores=many_scores, grouped=bool(by))
         job = cls(empty, y_true, y_pred, w, by or None)
-        if isinstance(job.evaluator, Comparison):
+        if isinstance(job.evaluator, MultilabelEvaluator):
+            if many_scores and isinstance(y_true, list) and len(y_pred) != len(y_true):
+                raise ValueError(f"y_pred is {y_pred!r}: expected a column for each of {y_true!r}")
+        elif isinstance(y_true, list):
+            raise ValueError(f"y_true is the list {y_true!r}, which needs a MultilabelEvaluator")
+        elif isinstance(job.evaluator, Comparison):
             if not many_scores or sorted(y_pred) != sorted(job.evaluator.models):
                 raise ValueError(
                     f"y_pred is {y_pred!r}: expected a list of the columns that are named after "
@@ -116,25 +125,32 @@ class Job:
     def _update(self, state: Any, table: pa.Table) -> None:
         if not len(table):
             return
-        for name in self.names(self.y_true, self.y_pred, self.w):
+        evaluator = self.evaluator
+        first = evaluator[evaluator.models[0]] if isinstance(evaluator, Comparison) else evaluator
+        # One that ignores some rows refuses only the missing values of the others.
+        for name in (
+            [] if "ignore" in first.settings() else self.names(self.y_true, self.y_pred, self.w)
+        ):
             if table[name].null_count:
                 raise BadRowError(
                     f"column {name!r} has missing values: fill them in, or leave their rows out, "
                     f"as in frame.dropna(subset=[{name!r}])"
                 )
         y_pred: Any
-        evaluator = self.evaluator
+        labels = self.y_true if isinstance(self.y_true, list) else None
+        y_true = {x: table[x] for x in labels} if labels else _values(table, str(self.y_true))
         if isinstance(evaluator, Comparison):
             y_pred = {x: _predictions(table, x, evaluator[x]) for x in evaluator.models}
         elif isinstance(self.y_pred, list):
-            y_pred = {name: _numbers(table, name) for name in self.y_pred}
+            columns = [_numbers(table, name) for name in self.y_pred]
+            y_pred = dict(zip(labels or self.y_pred, columns, strict=True))
         else:
             y_pred = _predictions(table, self.y_pred, evaluator)
         w = None if self.w is None else _numbers(table, self.w)
         keys = tuple(_values(table, name) for name in self.names(self.by))
         key = {"key": keys if isinstance(self.by, list) else keys[0]} if keys else {}
         try:
-            state.update_many(_values(table, self.y_true), y_pred, w, **key)
+            state.update_many(y_true, y_pred, w, **key)
         except RowError as error:  # A row's number in a partition would tell the user nothing.
             names = self.names(getattr(self, {"key": "by"}.get(error.argument, error.argument)))
             raise BadRowError(f"column {', '.join(map(repr, names))}: {error.reason}") from None
@@ -144,14 +160,17 @@ class Job:
 
 def _predictions(table: pa.Table, name: str, evaluator: Evaluator) -> Any:
     """One model's column. A binary evaluator also takes the scores of classes 0 and 1."""
-    column = (_values if isinstance(evaluator, ConfusionMatrix) else _numbers)(table, name)
+    has_labels = isinstance(evaluator, ConfusionMatrix | MultilabelEvaluator)
+    column = (_values if has_labels else _numbers)(table, name)
     if "list<" not in str(column.type) or not isinstance(evaluator, BinaryEvaluator):
         return column
     positive = evaluator.pos_label
-    if positive not in (None, 0, 1) or pc.list_value_length(column).unique().tolist() != [2]:
+    lengths = pc.list_value_length(column).drop_null().unique().tolist()
+    if evaluator.logits or positive not in (None, 0, 1) or lengths not in ([], [2]):
         raise BadRowError(
-            f"column {name!r} holds arrays, which a BinaryEvaluator takes only as the scores of "
-            "classes 0 and 1: pick out one score, or give evaluator=MulticlassEvaluator()"
+            f"column {name!r} holds arrays, which a BinaryEvaluator takes only as the "
+            "probabilities of classes 0 and 1: pick out one score, or give "
+            "evaluator=MulticlassEvaluator()"
         )
     return pc.list_element(column, 1 if positive is None else positive)
 
@@ -176,6 +195,7 @@ def _values(table: pa.Table, name: str) -> Any:
             column = column.cast(pa.int64())
         except pa.ArrowInvalid:  # They have fractions, or are too long for a float to tell apart.
             column = _numbers(table, name) if column.type.scale else column.cast(pa.string())
-    if column.null_count:  # NumPy would make floats of large ints, to have a NaN.
+    # NumPy would make floats of large ints, to have a NaN.
+    if column.null_count and not pa.types.is_nested(column.type):
         column = column.combine_chunks().dictionary_encode()
     return column

@@ -21,7 +21,7 @@ _BRANCHES = 16  # At most so many states reach the driver.
 
 def evaluate(
     frame: DataFrame,
-    y_true: str,
+    y_true: str | Sequence[str],
     y_pred: str | Sequence[str],
     w: str | None = None,
     *,
@@ -32,7 +32,8 @@ def evaluate(
 
     `evaluator` is an empty one with the settings to use; with `by`, the result is a `Grouped`.
     `y_pred` is a column of scores, a list of columns named after their classes or models, or a
-    column of arrays with a score for each class, such as MLlib's "probability".
+    column of arrays with a score for each class, such as MLlib's "probability". For many
+    labels, `y_true` is a column of arrays, or a list of columns in the order of `y_pred`.
     """
     if frame.isStreaming:
         raise ValueError("the frame is a stream: evaluate each batch of it in foreachBatch")

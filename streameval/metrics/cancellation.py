@@ -1,6 +1,7 @@
 """Taking weight back out of a sum of floats, whose digits may cancel."""
 
 _SHARE = 1e-5  # A sum with less than this share left has lost five of its sixteen digits.
+JUST_UNDER = 1 - 1e-10  # A weight that is too much of a sum to remove can be once it is scaled so.
 
 
 def is_cancelled(left: float, removed: float) -> bool:
@@ -14,4 +15,6 @@ def can_remove(samples: float, held: float, weight: float, peak: float) -> bool:
     `peak` is at least the most that they have ever weighed, which bounds the rounding in `held`.
     """
     left = held - weight
-    return left > 0 if samples > 1 else samples == 1 and abs(left) <= 1e-12 * peak + 1e-9 * weight
+    if samples > 1:  # Enough digits of the others' weight must be left. Whole sums lose none.
+        return left > 1e-12 * weight or (held < 2.0**53 and left > 0 and left % 1 == 0)
+    return samples == 1 and abs(left) <= 1e-12 * peak + 1e-9 * weight

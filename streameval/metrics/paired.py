@@ -6,14 +6,16 @@ The variance of a difference is the sum of the squared differences in influence.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from streameval.metrics import intervals
 from streameval.metrics.counts import Confusions, ratio
+from streameval.metrics.logits import sigmoid
 from streameval.metrics.scores import Floats, Ints, ScoreTable
-from streameval.metrics.sums import loss_of
+from streameval.metrics.sums import loss_of_score
 from streameval.metrics.table import Metric
 
 # With fewer samples than this to go by, the variance allows for those that are yet to be seen.
@@ -80,26 +82,27 @@ def of_counts(pairs: Pairs, metric: Metric) -> Noise:
     return Noise(float((gaps**2 * pairs.squares).sum()), differs, effects)
 
 
-def of_losses(pairs: Pairs, metric: Metric) -> Noise:
+def of_losses(pairs: Pairs, metric: Metric, logits: list[bool]) -> Noise:
     """The paired t-test's, from each model's loss in each row."""
-    first, second = (_losses(metric, pairs.sides, scores) for scores in pairs.scores)
+    first, second = map(partial(_losses, metric, pairs.sides), pairs.scores, logits)
     return Noise(pairs.spread(second - first, pairs.samples > 0), first != second, np.ones(2))
 
 
-def _losses(metric: Metric, sides: Ints | int, scores: Floats) -> Floats:
-    given: Floats = np.where(sides, scores, 1 - scores).clip(0, 1)  # To the true label.
+def _losses(metric: Metric, sides: Ints | int, scores: Floats, are_logits: bool) -> Floats:
+    given: Floats = np.where(sides, scores, (not are_logits) - scores)  # To the true label.
     if metric.name == "brier_score":
-        return (1 - given) ** 2
-    return np.fromiter(map(loss_of, given.tolist()), np.float64, len(given))
+        return (1 - (sigmoid(given) if are_logits else given.clip(0, 1))) ** 2
+    return np.array([loss_of_score(score, are_logits) for score in given.tolist()])
 
 
 def loss_error(table: ScoreTable, metric: Metric) -> float:
     """How far a mean loss may be from that of the unrounded scores."""
+    are_logits, table = table.log_odds is not None, table.log_odds or table
     middles, tops = table.scores, table.tops(np.arange(len(table.scores)))
     error = 0.0
     for side, worst, weights in (0, tops, table.negatives), (1, table.thresholds, table.positives):
         # A loss is convex, so it changes most towards the worse end of a bin.
-        gaps = _losses(metric, side, worst) - _losses(metric, side, middles)
+        gaps = _losses(metric, side, worst, are_logits) - _losses(metric, side, middles, are_logits)
         error += float((gaps * weights).sum())
     return error / float(table.negatives.sum() + table.positives.sum())
 
@@ -114,6 +117,7 @@ def of_auc(pairs: Pairs, first: ScoreTable, second: ScoreTable) -> Noise:
 
 def _placements(table: ScoreTable, scores: Floats, sides: Ints) -> Floats:
     """The share of the other class that is below each score. A bin's weight is spread evenly."""
+    table = table.log_odds or table
     rows = np.maximum(table.thresholds.searchsorted(scores, "right") - 1, 0)
     lows, tops = table.thresholds[rows], table.tops(rows)
     within = np.where(tops > lows, ((scores - lows) / (tops - lows)).clip(0, 1), 0.5)

@@ -17,8 +17,10 @@ def _weight(table: ScoreTable) -> float:
 
 
 def log_loss(table: ScoreTable) -> float:
-    columns = table.scores, table.negatives, table.positives
-    return ratio(total_loss(*map(view, columns)), _weight(table))
+    columns = (table.log_odds or table).scores, table.negatives, table.positives
+    scores, negatives, positives = map(view, columns)
+    loss = total_loss(scores, negatives, positives, table.log_odds is not None)
+    return ratio(loss, _weight(table))
 
 
 def brier_score(table: ScoreTable) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ class ScoreTable:
     thresholds: Floats  # The lowest score that the row stands for.
     negatives: Floats
     positives: Floats
+    # With `logits=True`, the table that it was made from.
+    log_odds: ScoreTable | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for column in self.scores, self.thresholds, self.negatives, self.positives:

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-cdef double _NAN, _EPSILON
+cdef double _NAN, _INFINITY, _EPSILON, _MOST_LOSS
 
 @cython.locals(won=double, below=double, total=double, row=Py_ssize_t)
 cpdef double share_won(const double[:] negatives, const double[:] positives) noexcept
@@ -19,6 +19,9 @@ cpdef void sum_between(
 ) noexcept
 
 cpdef double loss_of(double probability) noexcept
+cpdef double loss_of_score(double score, bint is_logit) noexcept
 
-@cython.locals(total=double, row=Py_ssize_t)
-cpdef double total_loss(const double[:] scores, const double[:] negatives, const double[:] positives) noexcept
+@cython.locals(total=double, as_negative=double, as_positive=double, row=Py_ssize_t)
+cpdef double total_loss(
+    const double[:] scores, const double[:] negatives, const double[:] positives, bint are_logits
+) noexcept

@@ -8,7 +8,8 @@ from __future__ import annotations
 import math
 import sys
 
-_NAN = float("nan")
+_NAN, _INFINITY = float("nan"), float("inf")
+_MOST_LOSS = 1e5  # Of one sample, so that sums of losses can be exact.
 _EPSILON = sys.float_info.epsilon
 
 
@@ -36,12 +37,24 @@ def loss_of(probability: float) -> float:
     return -math.log(max(_EPSILON, min(probability, 1 - _EPSILON)))
 
 
+def loss_of_score(score: float, is_logit: bool) -> float:
+    """`loss_of` a probability, or of log odds. Those keep their digits, so they are not clipped."""
+    if not is_logit or score == -_INFINITY:
+        return loss_of(score)
+    return min(max(-score, 0.0) + math.log1p(math.exp(min(score, -score))), _MOST_LOSS)
+
+
 def total_loss(
-    scores: memoryview[float], negatives: memoryview[float], positives: memoryview[float]
+    scores: memoryview[float],
+    negatives: memoryview[float],
+    positives: memoryview[float],
+    are_logits: bool,
 ) -> float:
     total = 0.0
     for row in range(len(scores)):
-        total += negatives[row] * loss_of(1 - scores[row]) + positives[row] * loss_of(scores[row])
+        as_negative = loss_of_score(-scores[row] if are_logits else 1 - scores[row], are_logits)
+        as_positive = loss_of_score(scores[row], are_logits)
+        total += negatives[row] * as_negative + positives[row] * as_positive
     return total
 
 

@@ -7,13 +7,16 @@ from functools import partial
 from typing import Any, Literal
 
 from streameval.metrics import intervals, probability, ranking
-from streameval.metrics.counts import FN, FP, TN, TP, CountMetrics
+from streameval.metrics.counts import FN, FP, TN, TP, CountMetrics, ratio
 
 # Why a metric is undefined, for each thing that it may need.
 REASONS = {
     "samples": "there are no samples",
     "threshold": "the scores are not probabilities, so a threshold must be named",
-    "probabilities": "the scores are not probabilities",
+    "probabilities": "the scores are not probabilities (for logits, set logits=True)",
+    "ranking": "the class scores are not probabilities (set logits=True for a softmax, or "
+    "logits=False to rank them as they are)",
+    "distribution": "the scores of a sample's classes sum to well over 1",
     "positives": "no sample has the positive label",
     "negatives": "no sample has the negative label",
     "flagged": "no sample is predicted positive",
@@ -21,6 +24,7 @@ REASONS = {
     "false_alarms": "there is no false positive",
     "true_negatives": "there is no true negative",
 }
+SOURCE_NEEDS = {"counts": "threshold", "scores": "ranking", "probabilities": "probabilities"}
 TOO_LIGHT = "the weights are too small"
 
 
@@ -48,9 +52,13 @@ class Metric:
     def all_needs(self) -> tuple[str, ...]:
         """The first of these that is not met is the reason that the metric is undefined."""
         if self.top is not None:
-            return ("samples", *(need for need in self.needs if need in _BOTH))
-        by_source = {"counts": ("threshold",), "scores": (), "probabilities": ("probabilities",)}
-        return ("samples", *by_source[self.source], *self.needs)
+            return ("samples", "ranking", *(need for need in self.needs if need in _BOTH))
+        return ("samples", SOURCE_NEEDS[self.source], *self.needs)
+
+
+def _error_rate(counts: Any) -> Any:
+    wrong = counts.fp + counts.fn
+    return ratio(wrong, wrong + counts.tp + counts.tn)
 
 
 _BOTH = ("positives", "negatives")
@@ -196,7 +204,6 @@ _ROWS = (
         probability.log_loss,
         is_gain=False,
         classes="overall",
-        classes_reason=REASONS["probabilities"],
         is_monitored=True,
     ),
     Metric(
@@ -206,7 +213,6 @@ _ROWS = (
         probability.brier_score,
         is_gain=False,
         classes="overall",
-        classes_reason=REASONS["probabilities"],
         is_monitored=True,
     ),
     Metric("ece", "calibration error", "probabilities", probability.ece, is_gain=False),
@@ -236,6 +242,14 @@ CLASS_METRICS = {metric.name: metric for metric in _ROWS if metric.classes} | {
     name: replace(METRICS["cohen_kappa"], name=name, title=name.replace("_", " "), is_printed=False)
     for name in ("linear_kappa", "quadratic_kappa")
 }
+# What a multilabel evaluator has besides the metrics that it averages over its labels.
+MULTILABEL_METRICS = {
+    "subset_accuracy": replace(
+        METRICS["accuracy"], name="subset_accuracy", title="subset accuracy"
+    ),
+    "hamming_loss": Metric("hamming_loss", "Hamming loss", "counts", _error_rate, is_gain=False),
+    "log_loss": METRICS["log_loss"],
+}
 
 _AT = re.compile(r"(\w+)@(fpr=)?(\d*\.?\d+(?:[eE]-\d+)?)(%?)")
 
@@ -262,7 +276,7 @@ def find(name: str) -> Metric:
 
 def title(name: str) -> str:
     """What to call a metric in print. One that is not in the table is called by its name."""
-    metric = find(name) if "@" in name else METRICS.get(name)
+    metric = find(name) if "@" in name else METRICS.get(name) or MULTILABEL_METRICS.get(name)
     return metric.title if metric else name.replace("_", " ")
 
 

@@ -69,8 +69,8 @@ def best_threshold(
                 if not 0 <= limit <= 1:
                     raise ValueError(f"{name} is {limit!r}: expected 0 to 1")
                 merit[~meets(read(), limit)] = np.nan
-    if len(thresholds) == 1 or thresholds[1] == np.inf:
-        merit[0] = np.nan  # No threshold flags nothing.
+    # No threshold flags a row but not the next, if both have the same one.
+    merit[np.append(thresholds[:-1] == thresholds[1:], len(thresholds) == 1)] = np.nan
     return math.nan if np.isnan(merit).all() else float(thresholds[np.nanargmax(merit)])
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.multilabel.evaluator import MultilabelEvaluator
 from streameval.evaluators.printing import count, name_of
 from streameval.metrics.scores import Floats
 from streameval.report.drawing import axes, explain, literal, panels
@@ -52,6 +53,8 @@ def plot_confusion(state: Any, ax: Any = None, **style: Any) -> Any:
     if (models := by_model(state)) is not None:
         return panels(plot_confusion, models, ax, style)
     ev = overall(state)
+    if isinstance(ev, MultilabelEvaluator):
+        raise TypeError("each label has a confusion matrix of its own: plot one, as in ml[label]")
     binary = isinstance(ev, BinaryReads)
     classes = 2 if binary else len(ev.classes)
     ax = axes(ax, (5, 4.6) if classes <= 6 else (7.5, 7))

@@ -46,7 +46,7 @@ def plot_scores(state: Any, ax: Any = None, **style: Any) -> Any:
         if weights.any()
     }
     if not samples:
-        explain(ax, "there are no samples")
+        explain(ax, ev.summary()["undefined"]["average_precision"])
         return ax
 
     bars = int(np.clip(math.sqrt(ev.n / len(samples)), 15, 50 if binary else 25))

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 
 from streameval.evaluators import printing
 from streameval.evaluators.binary.reads import BinaryReads
-from streameval.evaluators.classes.multiclass import MulticlassEvaluator
 from streameval.evaluators.comparison.evaluator import Comparison
 from streameval.evaluators.comparison.summary import notes_on, shown_difference
+from streameval.evaluators.multilabel import summary as multilabel
 from streameval.evaluators.printing import name_of
 from streameval.report import comparison, confusion, curves, distribution, tables
 from streameval.report.states import current, overall
@@ -53,6 +53,7 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         "percent": confusion.percent,
         "heading": tables.heading,
         "shown_difference": shown_difference,
+        "size": printing.size_of,
     }
     is_comparison = isinstance(ev, Comparison)
     return environment.get_template("comparison.html" if is_comparison else "page.html").render(
@@ -60,6 +61,7 @@ def render(state: Any, title: str = "Evaluation report", notes: Sequence[str] = 
         title=title,
         notes=notes,
         recent=hasattr(state, "current"),
+        ignored=getattr(state, "ignored", 0),
     )
 
 
@@ -77,14 +79,15 @@ def _of_evaluator(shown: Any, ev: Any) -> dict[str, Any]:
         plots |= {"DET curve": curves.plot_det, "Cumulative gains": curves.plot_gains}
     if summary.get("log_loss") is not None:
         plots["Calibration"] = curves.plot_calibration
-    if ev.n and isinstance(ev, BinaryReads | MulticlassEvaluator):
+    if summary.get("average_precision") is not None or (ev.n and binary):
         plots["Scores by class"] = distribution.plot_scores
     return {
         "summary": summary,
         "binary": binary,
         "classes": classes,
         "metrics": tables.metrics(ev, summary),
-        "undefined": printing.undefined_notes(summary["undefined"], every=True),
+        "undefined": printing.undefined_notes(summary["undefined"], every=True)
+        + (multilabel.notes_on(summary) if "per_label" in summary else []),
         "matrix": tables.matrix(ev) if few and summary.get("accuracy") is not None else None,
         "matrix_picture": None if few else _picture(confusion.plot_confusion, ev, (6.4, 6.4)),
         "pictures": {name: _picture(plot, ev, (4.6, 3.9)) for name, plot in plots.items()},

@@ -6,6 +6,7 @@ from typing import Any
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
 from streameval.evaluators.comparison.evaluator import Comparison
+from streameval.evaluators.multilabel.evaluator import MultilabelEvaluator
 from streameval.evaluators.printing import name_of
 from streameval.evaluators.state import is_state
 from streameval.wrappers.grouped import Grouped
@@ -56,6 +57,8 @@ def lines(state: Any) -> tuple[list[tuple[str | None, BinaryReads]], str | None]
         sizes, parts = {row["key"]: row["n"] for row in state.table("accuracy")}, "segments"
     elif isinstance(state, MulticlassEvaluator):
         sizes, parts = state.support(), "classes"
+    elif isinstance(state, MultilabelEvaluator):
+        sizes, parts = state.support(), "labels"
     else:
         raise TypeError(
             f"a {state.kind} holds no scores to plot: use plot_confusion, or evaluate with a "

@@ -5,7 +5,13 @@ from typing import Any, NamedTuple
 
 from streameval.evaluators.binary.reads import BinaryReads
 from streameval.evaluators.printing import or_none
-from streameval.metrics.table import CLASS_METRICS, METRICS, WITH_INTERVALS, title
+from streameval.metrics.table import (
+    CLASS_METRICS,
+    METRICS,
+    MULTILABEL_METRICS,
+    WITH_INTERVALS,
+    title,
+)
 from streameval.report.confusion import labelled_matrix, row_shares
 from streameval.wrappers.grouped import Grouped
 
@@ -36,7 +42,14 @@ def _measure(ev: Any, metric: str, value: float | None) -> Measure:
 
 def metrics(ev: Any, summary: dict[str, Any]) -> dict[str, Measure]:
     """Every metric of the summary, those of the scores' order first."""
-    usual = ["roc_auc", "average_precision", *METRICS, *CLASS_METRICS, *AT_CUTS]
+    usual = [
+        "roc_auc",
+        "average_precision",
+        *METRICS,
+        *CLASS_METRICS,
+        *MULTILABEL_METRICS,
+        *AT_CUTS,
+    ]
     names = dict.fromkeys([*usual, *getattr(ev, "headline", ())])
     found = {name: _measure(ev, name, summary[name]) for name in names if name in summary}
     for k, value in summary.get("top_k_accuracy", {}).items():

@@ -46,13 +46,17 @@ class Window(LastSamples, Generic[E]):
     def size(self) -> int:
         return self._size
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+    def update_many(
+        self, y_true: Any, y_pred: Any, w: Any = None, *, class_axis: int | None = None
+    ) -> None:
         """Take in a batch, as the evaluator's `update_many` does. If a row is bad, none counts."""
         with self.guard:
-            batch = self._input.check(y_true, y_pred, w).counted()
+            given = self._input.arrange(y_true, y_pred, w, class_axis)
+            batch = given.check(self._input.check).counted()
             values = batch[-self._size :].values()
             with self.guard.change():
                 self._input.checker.learn(batch)
+                self._input.count_ignored(given.ignored)
                 self._append(values)
 
     def merge(self, other: Self) -> NoReturn:
@@ -68,13 +72,12 @@ class Window(LastSamples, Generic[E]):
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         checker = self._input.checker
         samples = checker.pack(*self._log.columns()) if self._log.size() else []
-        header = {"size": self._size, "labels": checker.labels()}
-        return header, [self._template.to_bytes(), *samples]
+        return {"size": self._size, **self._header()}, [self._template.to_bytes(), *samples]
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
         self = cls(from_bytes(parts[0]), header["size"])
-        self._input.checker.learn_labels(header["labels"])
+        self._load_header(header)
         if len(parts) > 1:
             columns = self._input.checker.unpack(parts[1:])
             self.update_many(*columns)

@@ -2,11 +2,13 @@
 
 import math
 import operator
+import time
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from streameval.evaluators.protocol import Evaluator
+from streameval.evaluators.state import merge
 from streameval.inputs.batch import Batch
 from streameval.inputs.columns import RowError, check_all, encode, weight_column
 from streameval.inputs.times import (
@@ -94,32 +96,45 @@ class TimeWindow(LastPanes, Generic[E]):
             with self.guard.change():
                 self._advance(seconds)
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None) -> None:
+    def update_many(
+        self,
+        y_true: Any,
+        y_pred: Any,
+        w: Any = None,
+        *,
+        t: Any = None,
+        class_axis: int | None = None,
+    ) -> None:
         """Take in a batch as `update` would, row by row. If a row is bad, none counts.
 
         `t` is a column of times, or one time for every row.
         """
         with self.guard:
+            given = self._input.arrange(y_true, y_pred, w, class_axis)
+            t = given.kept(given.spread(t, "t"), "t")
             batch, seconds = check_all(
-                lambda: self._input.check(y_true, y_pred, w),
-                lambda: self._check_times(t, len(y_true), w),
+                lambda: given.check(self._input.check),
+                lambda: given.check(lambda y_true, _, w: self._check_times(t, len(y_true), w)),
             )
             rows = batch.counted_rows()
-            if len(seconds := seconds[rows]):
-                self._add(batch[rows], seconds)
+            self._add(batch[rows], seconds[rows], given.ignored)
 
     def _check_times(self, t: Any, rows: int, w: Any) -> Floats:
         seconds, weights = parse_times(t, rows), weight_column(w)
         is_counted = weights is None or len(weights) != rows or weights > 0
         clocks = clocks_before(np.where(is_counted, seconds, -np.inf), self._clock)[:-1]
-        for row in (seconds > clocks + DAY).nonzero()[0].tolist():
+        limits = np.minimum(clocks + DAY, np.maximum(clocks, time.time()) + self._leeway)
+        for row in (seconds > limits).nonzero()[0].tolist():
             try:
                 check_sample_time(seconds.item(row), clocks.item(row), self._span)
             except ValueError as error:
                 raise RowError(row, "t", str(error)) from None
         return seconds
 
-    def _add(self, batch: Batch, seconds: Floats) -> None:
+    def _add(self, batch: Batch, seconds: Floats, ignored: int) -> None:
+        if not len(batch):
+            self._apply(self._input.count_ignored, (ignored,), False)
+            return
         panes = np.floor(seconds * self._count / self._span).astype(np.int64)
         oldest = np.maximum(np.maximum.accumulate(panes) - self._count + 1, self._oldest)
         kept = (panes >= oldest[-1]).nonzero()[0]
@@ -127,6 +142,7 @@ class TimeWindow(LastPanes, Generic[E]):
         parts = batch[kept].split(codes, len(numbers))
         with self.guard.change():
             self._input.checker.learn(batch)
+            self._input.count_ignored(ignored)
             self._late += int(np.count_nonzero(panes < oldest))
             self._advance(seconds.max())
             if not self._has_room(len(kept)):
@@ -181,8 +197,10 @@ class TimeWindow(LastPanes, Generic[E]):
         check_same("spans", format_duration(self.span), format_duration(other.span))
         check_same("steps", format_duration(self.step), format_duration(other.step))
         self._template.check_kind(other._template)
-        for setting, ours in self._template.settings().items():
-            check_same(setting, ours, other._template.settings()[setting])
+        ours, theirs = self._template.settings(), other._template.settings()
+        for setting in sorted((ours.keys() | theirs.keys()) - {"logits"}):
+            check_same(setting, ours.get(setting), theirs.get(setting))
+        template = self._template + other._template  # Its kind says which `logits` go together.
         panes = other._copy_panes()
         self._input.checker.learn_labels(other._input.checker.labels())
         with self.guard.change():
@@ -192,6 +210,12 @@ class TimeWindow(LastPanes, Generic[E]):
             for pane, evaluator in panes.items():
                 self._folded.put(pane, evaluator)
             self._folded.drop_before(self._oldest)
+            self._input.count_ignored(other.ignored)
+            if ours != theirs:
+                for evaluator in self._template, self._input, self._tally.evaluator:
+                    evaluator.absorb(template)
+                for _, evaluator in self._folded.items():
+                    evaluator.absorb(template)
 
     def _heading(self) -> str:
         heading = (
@@ -208,10 +232,15 @@ class TimeWindow(LastPanes, Generic[E]):
             "steps": self._count,
             "clock": None if self.clock is None else self._clock + 0.0,
             "late": self._late,
-            "labels": self._input.checker.labels(),
             "panes": list(panes),
+            **self._header(),
         }
-        return header, [state.to_bytes() for state in (self._template, *panes.values())]
+        parts = [state.to_bytes() for state in (self._template, *panes.values())]
+        # Crowded bins depend on how samples were summed, so panes may not add up to what is shown.
+        if _differ(self.current(), merge(map(from_bytes, parts))):
+            header["shown"] = True
+            parts.append(self.current().to_bytes())
+        return header, parts
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
@@ -219,7 +248,8 @@ class TimeWindow(LastPanes, Generic[E]):
         if header["clock"] is not None:
             self._advance(parse_time(header["clock"]))
         self._late = operator.index(header["late"])
-        self._input.checker.learn_labels(header["labels"])
+        self._load_header(header)
+        shown = from_bytes(parts.pop()) if header.get("shown") else None
         numbers = [operator.index(number) for number in header["panes"]]
         edges = [self._oldest - 1, *numbers, self._oldest + self._count * (self.clock is not None)]
         if self._late < 0 or any(map(operator.ge, edges, edges[1:])):
@@ -230,7 +260,18 @@ class TimeWindow(LastPanes, Generic[E]):
                 raise ValueError("a pane does not fit its settings")
             self._input.checker.learn_labels(pane.checker.labels())
             self._folded.put(number, pane)
+        if shown is not None:
+            if shown.n != sum(pane.n for _, pane in self._folded.items()):
+                raise ValueError("its panes do not fit their sum")
+            self._tally.evaluator.absorb(shown)
+            self._first_folded, self._is_stale = numbers[0], False
         return self
+
+
+def _differ(one: Evaluator, other: Evaluator) -> bool:
+    """Whether they rank their scores differently, by more than the rounding of a sum."""
+    names = [name for name in ("roc_auc", "average_precision") if hasattr(one, name)]
+    return any(abs(getattr(one, name)() - getattr(other, name)()) > 1e-12 for name in names)
 
 
 def _count_panes(span: float, step: Duration | None) -> int:

@@ -12,8 +12,10 @@ from streameval.evaluators import printing
 from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.evaluators.state import State
 from streameval.inputs.batch import Batch
+from streameval.inputs.checker import Sample
 from streameval.inputs.codes import used_codes
 from streameval.inputs.columns import Codes, check_all, check_lengths
+from streameval.inputs.ignoring import IGNORED
 from streameval.inputs.keys import (
     Key,
     Special,
@@ -33,6 +35,10 @@ F = TypeVar("F", bound=Evaluator)
 
 _WEIGHTS = ("n", "positives")
 _FEW_EACH = 32  # With fewer rows for each key, a batch is not worth sorting.
+
+
+def _is_empty(group: Evaluator) -> bool:
+    return not (group.n or group.ignored)
 
 
 class Grouped(GroupedBase, Generic[E]):
@@ -58,29 +64,44 @@ class Grouped(GroupedBase, Generic[E]):
             raise ValueError(f"max_groups is {max_groups!r}: expected 1 or more")
         super().__init__(check_template(template, "group"), operator.index(max_groups))
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, key: Any) -> None:
+    def update_many(
+        self, y_true: Any, y_pred: Any, w: Any = None, *, key: Any, class_axis: int | None = None
+    ) -> None:
         """Count a batch, with the same result as `update` on each row. If one is bad, none counts.
 
         `key` is a column, or one value for every row. For tuple keys it is a list of tuples, a
-        tuple of columns, or a frame.
+        tuple of columns, or a frame. For labels of several axes, it has a key for each row, or is
+        an array of their shape.
         """
         with self.guard:
+            given = self._total.arrange(y_true, y_pred, w, class_axis)
+            if given.shape and getattr(key, "shape", None) == given.shape:
+                key = given.spread(key, "key")
             batch, (codes, keys) = check_all(
-                lambda: self._total.check(y_true, y_pred, w), lambda: key_column(key)
+                lambda: given.check(self._total.check), lambda: key_column(key)
             )
             if codes is None:
-                codes = np.zeros(len(batch), np.int32)
+                codes = np.zeros(len(batch) + given.ignored, np.int32)
+            every = given.spread(codes, "key")
+            codes, ignored = given.kept(every, "key"), {}
             check_lengths(y_true=batch, key=codes)
+            if given.ignored:
+                counts = np.bincount(every) - np.bincount(codes, minlength=every.max() + 1)
+                ignored = {keys[code]: counts.item(code) for code in counts.nonzero()[0]}
             rows = batch.counted_rows()
-            if len(codes := codes[rows]):
-                self._add_by_key(batch[rows], codes, keys)
+            self._add_by_key(batch[rows], codes[rows], keys, ignored)
 
-    def _add_by_key(self, batch: Batch, codes: Codes, keys: list[Key]) -> None:
+    def _add_by_key(
+        self, batch: Batch, codes: Codes, keys: list[Key], ignored: dict[Key, int]
+    ) -> None:
         # The batch is cut up before the change, since that takes most of the memory.
         new = [keys[code] for code in used_codes(codes.data, len(keys))]
         is_short = len(batch) < _FEW_EACH * len(keys) and self._total.is_atomic
         parts = batch.values() if is_short else batch.split(codes, len(keys))
         with self.guard.change():
+            self._count_ignored(ignored)
+            if not len(batch):
+                return
             self._total.add(batch)
             self._admit(new)
             groups: list[Any] = [self._groups.get(key, self._overflow) for key in keys]
@@ -98,21 +119,26 @@ class Grouped(GroupedBase, Generic[E]):
         """
         with self.guard:
             key, sample = as_key(key), self._total.check_sample(y_true, y_pred, w)
-            if sample[2]:
-                self._apply(self._remove, (key, *sample), False)
+            if sample[2] or sample is IGNORED:
+                self._apply(self._remove, (key, sample), False)
 
-    def _remove(self, key: Key, y_true: Any, y_pred: Any, w: float) -> None:
+    def _remove(self, key: Key, sample: Sample) -> None:
         group = self._home_of(key)
         if group is None:
             raise ValueError(f"cannot revert: no sample was added under the key {key!r}")
-        self._total.check_removal(y_true, y_pred, w)
-        group.remove_sample(y_true, y_pred, w)
+        if sample is IGNORED:
+            remove = operator.methodcaller("count_ignored", -1)
+        else:
+            remove = operator.methodcaller("remove_sample", *sample)
+            self._total.check_revert(*sample)
+            group.check_revert(*sample)
+        remove(group)
         with self.guard.change():
-            self._total.remove_sample(y_true, y_pred, w)
-            self.has_shrunk = True
-            if not group.n and group is self._overflow:
+            remove(self._total)
+            self.has_shrunk |= sample is not IGNORED
+            if _is_empty(group) and group is self._overflow:
                 self._overflow = self._first_pooled = None
-            elif not group.n:
+            elif _is_empty(group):
                 del self._groups[key]
                 del self._order[bisect_left(self._order, sort_key(key), key=sort_key)]
 
@@ -134,7 +160,7 @@ class Grouped(GroupedBase, Generic[E]):
             self._admit(other._groups)
             for key, theirs in other._groups.items():
                 ours = self._find(key if key in self._groups else Special.OVERFLOW)
-                if key in self._groups and not ours.n and ours.settings() == theirs.settings():
+                if key in self._groups and _is_empty(ours) and ours.settings() == theirs.settings():
                     self._groups[key] = theirs.copy()
                 else:
                     ours.absorb(theirs)
@@ -181,7 +207,8 @@ class Grouped(GroupedBase, Generic[E]):
             raise ValueError("its groups do not fit its template")
         self._fill(states, keys, key_from_json(header["first_pooled"]))
         if not (
-            all(state.n for state in states[1:])
+            not any(map(_is_empty, states[1:]))
+            and sum(state.ignored for state in states[1:]) == self.ignored
             and sum(state.n for state in states[1:]) == self.n
             and len(self._groups) == len(keys) <= self._max_groups
             and not any(map(self._is_pooled, keys))
@@ -194,6 +221,11 @@ class Grouped(GroupedBase, Generic[E]):
         """The number of samples in all groups."""
         with self.guard:
             return self._total.n
+
+    @property
+    def ignored(self) -> int:
+        """How many samples the groups' `ignore` has left out."""
+        return self._total.ignored
 
     @property
     def max_groups(self) -> int:
@@ -328,9 +360,9 @@ class Grouped(GroupedBase, Generic[E]):
 
     def layout(self) -> printing.Layout:
         heading = f"Grouped {self._total.kind}: "
-        if not self.n:
+        if _is_empty(self._total):
             return f"{heading}no samples yet", [], []
-        heading += f"{printing.counted(self.n, 'sample', 'samples')}, "
+        heading += f"{printing.size_of(self._total.summary())}, "
         heading += printing.counted(len(self._groups), "key", "keys")
         keys, notes = list(self._order), []
         if len(keys) > printing.MAX_ROWS:

@@ -8,6 +8,7 @@ from typing import Any
 
 from streameval.evaluators.protocol import Evaluator
 from streameval.evaluators.state import State
+from streameval.inputs.ignoring import IGNORED
 from streameval.inputs.keys import Key, as_key, sort_key
 
 
@@ -74,11 +75,22 @@ class GroupedBase(State):
             if group is None:
                 key = as_key(key)
                 group = self._home_of(key)
-            y_true, y_pred, weight = self._total.check_sample(y_true, y_pred, w)
+            y_true, y_pred, weight = sample = self._total.check_sample(y_true, y_pred, w)
             if weight:
                 self._add_sample(group, key, y_true, y_pred, weight)
+            elif sample is IGNORED:
+                with self.guard.change():
+                    self._count_ignored({as_key(key): 1})
         finally:
             self.guard.exit()
+
+    def _count_ignored(self, by_key: dict[Key, int]) -> None:
+        self._admit(by_key)
+        for key, samples in by_key.items():
+            group = self._home_of(key)
+            assert group is not None
+            group.count_ignored(samples)
+            self._total.count_ignored(samples)
 
     def _add_sample(
         self, group: Evaluator | None, key: Key, y_true: Any, y_pred: Any, weight: float

@@ -5,7 +5,7 @@ from streameval.evaluators.protocol cimport Evaluator
 from streameval.evaluators.state cimport State
 from streameval.wrappers.log cimport Log, Tally
 
-cdef double _DAY, _EARLIEST, _LATEST
+cdef double _EARLIEST, _LATEST
 cdef int64_t _NEVER
 
 cdef class WindowBase(State):
@@ -28,7 +28,7 @@ cdef class LastSamples(WindowBase):
 cdef double _seconds(object t) except? -1.0
 
 cdef class LastPanes(WindowBase):
-    cdef readonly double _span, _clock
+    cdef readonly double _span, _clock, _leeway
     cdef readonly int64_t _count, _oldest
     cdef public int64_t _late, _first_folded
     cdef readonly dict _logs

@@ -7,6 +7,7 @@ that have left the window and adding the new ones, or else by counting them all 
 from __future__ import annotations
 
 import math
+import operator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,13 +16,14 @@ from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.evaluators.state import State
 from streameval.evaluators.view import View
 from streameval.inputs.checker import Sample
-from streameval.inputs.times import DAY, EARLIEST, LATEST, parse_time
-from streameval.wrappers.clock import check_sample_time
+from streameval.inputs.ignoring import IGNORED
+from streameval.inputs.times import EARLIEST, LATEST, parse_time
+from streameval.wrappers.clock import check_sample_time, leeway
 from streameval.wrappers.log import Log, Tally
 
 NEVER = 1 << 62  # A pane that no clock reaches.
 
-_DAY, _EARLIEST, _LATEST = DAY, EARLIEST, LATEST  # As C numbers.
+_EARLIEST, _LATEST = EARLIEST, LATEST  # As C numbers.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PLAIN_EPOCH = datetime(1970, 1, 1)
 _NEVER = NEVER
@@ -48,6 +50,24 @@ class WindowBase(State):
 
     def kinds(self) -> list[type[State]]:
         return [type(self), *self._template.kinds()]
+
+    @property
+    def ignored(self) -> int:
+        """How many samples `ignore` has left out since the start. They take no place in it."""
+        return self._input.ignored
+
+    def _note_ignored(self, sample: Sample) -> None:
+        if sample is IGNORED:
+            self._apply(self._input.count_ignored, (1,), False)
+
+    def _header(self) -> dict[str, Any]:
+        """What both kinds of window store."""
+        labels = {"labels": self._input.checker.labels()}
+        return labels | ({"ignored": self.ignored} if self.ignored else {})
+
+    def _load_header(self, header: dict[str, Any]) -> None:
+        self._input.checker.learn_labels(header["labels"])
+        self._input.count_ignored(operator.index(header.get("ignored", 0)))
 
     def current(self) -> Any:
         """The samples now in the window, as a read-only evaluator.
@@ -87,7 +107,8 @@ class WindowBase(State):
 
     def layout(self) -> Layout:
         heading, blocks, notes = self.current().layout()
-        return f"{self._heading()}\n{heading}", blocks, notes
+        ignored = f"; {self.ignored:,} ignored since the start" * (self.ignored > 0)
+        return f"{self._heading()}{ignored}\n{heading}", blocks, notes
 
 
 class LastSamples(WindowBase):
@@ -111,6 +132,8 @@ class LastSamples(WindowBase):
                     self._append(sample)
                 finally:
                     self.guard.end(True)
+            else:
+                self._note_ignored(sample)
         finally:
             self.guard.exit()
 
@@ -148,7 +171,7 @@ class LastPanes(WindowBase):
     """
 
     def __init__(self, template: Evaluator, span: float, count: int) -> None:
-        self._span, self._count = span, count
+        self._span, self._count, self._leeway = span, count, leeway(span)
         self._capacity = min(1 << 18, 4096 * count)  # Of the logs, in numbers predicted.
         super().__init__(template, template.for_window(self._capacity, exact=False))
 
@@ -169,13 +192,15 @@ class LastPanes(WindowBase):
         seconds = _seconds(t)
         self.guard.enter()
         try:
-            if seconds > self._clock + _DAY:
+            if seconds > self._clock + self._leeway:
                 check_sample_time(seconds, self._clock, self._span)
             sample = self._input.check_sample(y_true, y_pred, w)
             if sample[2]:
                 if not self._has_room(1):
                     self._fold()
                 self._take(sample, seconds)
+            else:
+                self._note_ignored(sample)
         finally:
             self.guard.exit()
 

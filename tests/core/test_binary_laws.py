@@ -76,7 +76,7 @@ class BinaryLaws(MergeLaws):
         scale = random.choice([1e-120, 0.1, 7, 1e90])
         plain, scaled = self.fed(samples), self.fed(s | {"w": s["w"] * scale} for s in samples)
         for name, value in plain.summary().items():
-            if name not in ("confusion", "undefined"):
+            if name not in ("confusion", "undefined", "weighted"):
                 assert scaled.summary()[name] == pytest.approx(value, abs=1e-12)
         for name in "roc_auc", "precision", "f1":
             assert scaled.interval(name) == pytest.approx(plain.interval(name), nan_ok=True)

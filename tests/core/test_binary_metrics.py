@@ -132,7 +132,10 @@ def test_an_undefined_metric_is_nan_and_says_why(labels, score):
         summary = json.loads(json.dumps(ev.summary(), allow_nan=False))
         ev.roc_curve(), ev.precision_recall_curve(), ev.calibration_curve(), ev.best_threshold()
         ev.roc_auc(max_fpr=0.1), ev.interval("roc_auc"), ev.interval("f1"), ev.confusion(0.3)
-    undefined = {name for name, value in summary.items() if value is None} - {"threshold"}
+    undefined = {name for name, value in summary.items() if value is None} - {
+        "threshold",
+        "positive_share",
+    }
     assert undefined == set(summary["undefined"])
     for name, reason in summary["undefined"].items():
         assert np.isnan(getattr(ev, name)())

@@ -175,12 +175,12 @@ def test_a_class_with_no_score_is_neither_predicted_nor_ranked():
     assert mc.matrix().tolist() == [[1, 0], [1, 0]]
     assert mc.top_k_accuracy(2) == 0.5
     assert math.isnan(mc.log_loss())
-    assert mc.summary()["undefined"]["log_loss"] == "the scores are not probabilities"
+    assert mc.summary()["undefined"]["log_loss"].startswith("the scores are not probabilities")
 
 
 def test_one_class_is_a_copy_whose_counts_come_from_the_top_score():
     y, s = scored(500, 5)
-    mc = fed(y, np.log(s))
+    mc = fed(y, np.log(s), logits=False)
     assert np.mean([mc[label].f1() for label in mc.classes]) == pytest.approx(mc.f1())
     assert np.mean([mc[label].roc_auc() for label in mc.classes]) == pytest.approx(mc.roc_auc())
     one, by_top = mc[2], se.BinaryEvaluator()
@@ -189,7 +189,8 @@ def test_one_class_is_a_copy_whose_counts_come_from_the_top_score():
     assert one.confusion(0.5).tp == 0 < one.confusion().tp == by_top.confusion().tp
     assert "2 against the rest: 500 samples" in repr(one)
     assert pickle.loads(pickle.dumps(one)).summary() == one.summary()
-    assert fed(y[:99], np.log(s[:99]))[2] + fed(y[99:], np.log(s[99:]))[2] == one
+    first, rest = (fed(y[at], np.log(s[at]), logits=False) for at in (np.s_[:99], np.s_[99:]))
+    assert first[2] + rest[2] == one
     assert not hasattr(one, "update")
     with pytest.raises(ValueError, match="different classes: 2 and 3"):
         one.merge(mc[3])

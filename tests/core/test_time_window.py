@@ -184,7 +184,7 @@ def test_a_stray_time_in_a_replay_is_refused():
 
 def test_real_gaps_are_taken():
     now = time.time()
-    window = fed(IN_2019, IN_2019 + 200 * DAY, now, now + 14 * 3600)
+    window = fed(IN_2019, IN_2019 + 200 * DAY, now - DAY / 2, now + 14 * 3600)
     assert (window.current().n, window.late) == (1, 0)
     assert fed(0, now).clock == now
 

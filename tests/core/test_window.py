@@ -2,6 +2,7 @@ import struct
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -229,6 +230,7 @@ def test_the_golden_files_open(name, kind):
     y, w = [1, 0, 1, 0], [1, 2, 0.5, 1]
     s = [[0.8, 0.3, 0.2, 0.1], [1, 2, 0, 0], [[0.2, 0.8], [0.7, 0.3], [0.9, 0.1], [0.5, 0.5]]]
     s = s[KINDS.index(kind)]
+    kind = partial(kind, logits=False) if kind is se.MulticlassEvaluator else kind
     assert window.current() == recount(kind, y[:3], s[:3], w[:3])
     window.update(y[3], s[3], w[3])
     assert window.current() == recount(kind, y[1:], s[1:], w[1:])

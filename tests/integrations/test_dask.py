@@ -84,6 +84,26 @@ def test_filtered_arrays_and_series():
     assert evaluate_arrays(frame.y, frame.p) == expected
 
 
+@pytest.mark.parametrize("method", ["disk", "tasks", "p2p"])
+def test_columns_that_would_be_shuffled_apart_are_refused(method):
+    rows = pd.DataFrame({"id": range(100), "y": np.arange(100) % 2, "p": np.arange(100) % 2})
+    labels, scores = (dd.from_pandas(rows[["id", name]], 3) for name in "yp")
+    merged = scores.merge(labels, on="id", shuffle_method=method)
+    for frame in merged, dd.from_pandas(rows, 3).shuffle("id", shuffle_method=method):
+        with pytest.raises(ValueError, match=r"give the frame to evaluate\(\)"):
+            evaluate_arrays(frame.y, frame.p)
+    kept = merged.persist()
+    assert evaluate(merged, "y", "p").roc_auc() == evaluate_arrays(kept.y, kept.p).roc_auc() == 1
+
+
+def test_masks_with_an_axis_of_classes():
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(3, size=(6, 3, 3)), rng.random((6, 3, 3, 3))
+    expected = se.MulticlassEvaluator()
+    expected.update_many(y, scores, class_axis=1)
+    assert evaluate_arrays(da.from_array(y, 2), da.from_array(scores, 2), class_axis=1) == expected
+
+
 def test_bad_arrays_are_refused():
     with pytest.raises(ValueError, match="row 3 of y_pred: the score is NaN"):
         evaluate_arrays(da.ones(4, chunks=2), np.array([0.1, 0.2, 0.3, np.nan]))

@@ -98,6 +98,23 @@ def test_classes_have_their_own_figures(show):
     assert rows(tab, "metrics")["ROC AUC (macro)"][0] == f"{auc:.4f}"
 
 
+def test_many_labels_have_a_row_and_a_curve_each(show):
+    y, s = [[1, 0], [1, 1], [0, -1], [0, 0]], [[0.9, 0.6], [0.4, 0.8], [0.2, 0.5], [0.1, 0.3]]
+    state = se.Grouped(se.MultilabelEvaluator(["toxic", "insult"], ignore=-1))
+    state.update_many(y, s, key=["DE", "DE", "FR", "FR"])
+    tab = show(state)
+    assert "4 samples · 2 labels · 2 segments" in tab.inner_text("#size")
+    assert rows(tab, "classes")["toxic"][:3] == ["2", "1.0000", "0.5000"]
+    assert rows(tab, "metrics")["Hamming loss"][0] == f"{2 / 7:.4f}"
+    assert "Unknown entries are left out: 1." in tab.inner_text("#metrics")
+    assert pictures(tab) == [
+        "ROC curve",
+        "Precision-recall curve",
+        "Calibration",
+        "Scores by class",
+    ]
+
+
 def test_a_thousand_classes_get_a_picture_and_a_list_of_mistakes(show):
     tab = show(confusion([*range(1000), 5, 5], [*range(1000), 700, 700]))
     assert pictures(tab) == ["Confusion matrix"]
@@ -141,7 +158,8 @@ def test_users_text_stays_text(show):
 def test_every_state_has_a_page(show, name):
     state = STATES[name]()
     n = state.current().n if "window" in name else state.n
-    assert show(state).inner_text("#size").startswith(f"{n:,} sample")
+    size = show(state).inner_text("#size")
+    assert size.startswith(f"{n:,} {'weighted ' * (name == 'tiny')}sample")
 
 
 def test_the_page_depends_on_the_state_alone():

@@ -7,8 +7,7 @@ from typing import Any
 from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.protocol import CompiledEvaluator, Evaluator, no_such_sample
 from streameval.inputs.batch import Batch
-from streameval.inputs.binary import BinaryChecker
-from streameval.inputs.values import Label
+from streameval.inputs.binary import BinaryChecker, LogitChecker
 from streameval.metrics import ranking
 from streameval.metrics.scores import Floats, Sides
 
@@ -18,11 +17,18 @@ _NAN = float("nan")
 class BinaryBase(CompiledEvaluator):
     """It knows the negative label for just as long as a sample has it."""
 
-    def __init__(self, pos_label: Label | None, counts: BinaryCounts, has_threshold: bool) -> None:
-        self._labels = BinaryChecker(pos_label)
-        super().__init__(self._labels)
+    def __init__(
+        self, labels: BinaryChecker, counts: BinaryCounts, threshold: float | None, ignore: Any
+    ) -> None:
+        super().__init__(labels, ignore)
+        self._labels = labels
         self._counts = counts
-        self._has_threshold = has_threshold
+        self._threshold = threshold
+
+    @property
+    def logits(self) -> bool | None:
+        """Whether the scores are log odds."""
+        return type(self._labels) is LogitChecker
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Count one sample: its label, its score or ``{label: probability}``, and its weight."""
@@ -71,7 +77,7 @@ class BinaryBase(CompiledEvaluator):
     def _cells(self) -> tuple[float, float, float, float]:
         self.guard.enter()
         try:
-            is_defined = self._has_threshold or not self._counts.outside
+            is_defined = not self._counts.outside or self._threshold is not None or self.logits
             return self._counts.cells() if is_defined else (_NAN, _NAN, _NAN, _NAN)
         finally:
             self.guard.exit()

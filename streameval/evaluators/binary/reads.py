@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streameval.evaluators.binary.counts import BinaryCounts
+from streameval.evaluators.binary.stored import check_threshold, table_of
 from streameval.evaluators.binary.summary import summarize
 from streameval.evaluators.guard import Guard
 from streameval.histogram.histogram import UNLIMITED
@@ -29,6 +30,12 @@ class BinaryReads(CountMetrics[float]):
 
         def check_growing(self) -> None: ...
 
+        @property
+        def logits(self) -> bool | None: ...
+        @property
+        def threshold(self) -> float | None: ...
+        @property
+        def ignored(self) -> int: ...
         def roc_auc(self, max_fpr: float | None = None) -> float: ...
 
     @property
@@ -59,13 +66,26 @@ class BinaryReads(CountMetrics[float]):
         raise NotImplementedError
 
     def score_table(self) -> ScoreTable:
-        """The weight of each class at each score, as read-only arrays in rising order of score."""
+        """The weight of each class at each score, as read-only arrays in rising order of score.
+
+        With `logits=True` the scores are probabilities, in the order of their `log_odds`.
+        """
         with self.guard:
-            return self._counts.histogram.table()
+            return table_of(self._counts, self.logits)
+
+    def _are_probabilities(self) -> bool:
+        return self.logits or not self._counts.outside
+
+    def _confusion_by_table(self, threshold: float) -> Confusion:
+        if self.logits and threshold != math.inf:  # That is how `best_threshold` flags nothing.
+            check_threshold(threshold, True)
+        return thresholds.confusion_at(
+            BinaryReads.score_table(self), as_number(threshold, "threshold")
+        )
 
     def _probabilities(self) -> ScoreTable:
         with self.guard:
-            return EMPTY if self._counts.outside else self.score_table()
+            return self.score_table() if self._are_probabilities() else EMPTY
 
     def _source(self, metric: Metric) -> Any:
         """What a metric is computed from."""
@@ -107,9 +127,9 @@ class BinaryReads(CountMetrics[float]):
         return float(np.interp(float(top), samples, weights))
 
     def _confusion_at(self, threshold: float | None) -> Confusion:
-        cut = self._counts.cut if threshold is None else as_number(threshold, "threshold")
-        if cut != self._counts.cut:
-            return thresholds.confusion_at(self.score_table(), cut)
+        cut = 0.5 if self.threshold is None else self.threshold
+        if threshold is not None and as_number(threshold, "threshold") != cut:
+            return self._confusion_by_table(threshold)
         with self.guard:
             tn, fp, fn, tp = self._cells() if threshold is None else self._counts.cells()
         return Confusion.of(tn, fp, fn, tp, math.nan if math.isnan(tn) else cut)
@@ -230,4 +250,4 @@ class BinaryReads(CountMetrics[float]):
         It also has any `more` that `measure` takes, such as "lift@1%".
         """
         with self.guard:
-            return summarize(self, more, are_probabilities=not self._counts.outside)
+            return summarize(self, more, self._are_probabilities(), self._counts.sums())

@@ -10,8 +10,10 @@ from streameval.histogram.histogram import UNLIMITED, ScoreHistogram
 from streameval.histogram.packing import pack_table, unpack_table
 from streameval.histogram.rounding import MAX_DROPPED
 from streameval.histogram.table import Table
-from streameval.inputs.values import Label
+from streameval.inputs.values import Label, as_number
 from streameval.metrics.counts import FN, FP, TN, TP
+from streameval.metrics.logits import as_probabilities, cut_for
+from streameval.metrics.scores import ScoreTable
 from streameval.storage import envelope
 
 
@@ -21,8 +23,45 @@ def check_max_bins(max_bins: int | None) -> int | None:
     return None if max_bins is None or max_bins >= UNLIMITED else operator.index(max_bins)
 
 
+def check_logits(logits: Any) -> bool | None:
+    if logits not in (None, False, True):
+        raise TypeError(f"logits is {logits!r:.60}: expected True or False")
+    return None if logits is None else bool(logits)
+
+
+def check_threshold(threshold: Any, logits: bool | None) -> float:
+    number = as_number(threshold, "threshold") + 0.0
+    if math.isinf(number):
+        raise ValueError(f"threshold {threshold!r} is not finite")
+    if logits and not 0 <= number <= 1:
+        raise ValueError(
+            f"threshold is {threshold!r}: expected 0 to 1, as it is a probability even with "
+            "logits=True"
+        )
+    return number
+
+
+def cut_of(threshold: float | None, logits: bool | None) -> float:
+    """The score at which samples are flagged."""
+    threshold = 0.5 if threshold is None else threshold
+    return cut_for(threshold) if logits else threshold
+
+
 def new_counts(cut: float, max_bins: int | None, removable: int = 0) -> BinaryCounts:
     return BinaryCounts(cut, ScoreHistogram(check_max_bins(max_bins) or UNLIMITED, removable))
+
+
+def table_of(counts: BinaryCounts, logits: bool | None) -> ScoreTable:
+    table = counts.histogram.table()
+    return as_probabilities(table) if logits else table
+
+
+def pooled(parts: list[BinaryCounts]) -> BinaryCounts:
+    """The samples of all the parts, ranked together."""
+    total = parts[0].copy()
+    for part in parts[1:]:
+        total.merge(part)
+    return total
 
 
 def pack_counts(

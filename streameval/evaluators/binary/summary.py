@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from streameval.evaluators import printing
 from streameval.evaluators.printing import Block, Layout, count, figure, or_none
+from streameval.metrics.counts import FN, ratio
 from streameval.metrics.table import METRICS, REASONS, TOO_LIGHT, Metric, find
 
 if TYPE_CHECKING:
     from streameval.evaluators.binary.reads import BinaryReads
 
 
-def summarize(ev: "BinaryReads", more: Iterable[str], *, are_probabilities: bool) -> dict[str, Any]:
+def is_weighted(sums: dict[str, Any]) -> bool:
+    """Whether any of the samples behind `BinaryCounts.sums` has a weight other than 1."""
+    return not sums["samples"] == sums["weights"] == sums["squares"]
+
+
+def summarize(
+    ev: "BinaryReads", more: Iterable[str], are_probabilities: bool, sums: dict[str, Any]
+) -> dict[str, Any]:
     bounds = ev.roc_auc_bounds()  # First, since it leaves the table that the rest are read from.
     n, positives, counts = ev.n, ev.positives, ev.confusion()
     metrics = [*METRICS.values(), *map(find, more)]
@@ -22,6 +30,7 @@ def summarize(ev: "BinaryReads", more: Iterable[str], *, are_probabilities: bool
         "samples": n,
         "threshold": not math.isnan(counts.tp),
         "probabilities": are_probabilities,
+        "ranking": ev.logits is not None,
         "positives": positives,
         "negatives": n - positives,
         "flagged": counts.tp + counts.fp,
@@ -36,7 +45,10 @@ def summarize(ev: "BinaryReads", more: Iterable[str], *, are_probabilities: bool
 
     return {
         "n": n,
+        "ignored": ev.ignored,
+        "weighted": is_weighted(sums),
         "positives": positives,
+        "positive_share": or_none(ratio(sum(sums["weights"][FN:]), sum(sums["weights"]))),
         "threshold": or_none(counts.threshold),
         "confusion": {name: or_none(value) for name, value in asdict(counts).items()},
         **values,
@@ -49,7 +61,7 @@ def binary_layout(name: str, summary: dict[str, Any], matrix: Block | None = Non
     """`matrix` stands in for the counts at the threshold."""
     n, positives, cells = summary["n"], summary["positives"], summary["confusion"]
     if not n:
-        return printing.empty_layout(name)
+        return printing.empty_layout(name, summary["ignored"])
     if cells["threshold"] is not None:
         matrix = [
             [f"threshold {cells['threshold']:g}", "predicted positive", "predicted negative"],
@@ -66,10 +78,9 @@ def binary_layout(name: str, summary: dict[str, Any], matrix: Block | None = Non
         ]
         for is_counted in (True, False)
     )
-    notes = printing.undefined_notes(summary["undefined"])
-    low, high = summary["roc_auc_bounds"]
-    if low is not None and high - low > 1e-6:
-        notes.insert(0, f"Scores are binned: the exact ROC AUC is from {low:.6f} to {high:.6f}.")
-    heading = f"{name}: {printing.counted(n, 'sample', 'samples')}, {positives:,} positive"
+    notes = printing.binned_notes("ROC AUC", *summary["roc_auc_bounds"])
+    notes += printing.undefined_notes(summary["undefined"])
+    share = f"{100 * summary['positive_share']:.3g}%" + " by weight" * summary["weighted"]
+    heading = f"{name}: {printing.size_of(summary)}, {positives:,} positive ({share})"
     blocks = [block for block in (matrix, by_counts, by_scores) if block]
-    return f"{heading} ({100 * positives / n:.3g}%)", blocks, notes
+    return heading, blocks, notes

@@ -7,6 +7,7 @@ from streameval.evaluators.classes.confusion_base import ConfusionBase
 from streameval.evaluators.classes.reads import ClassReads
 from streameval.evaluators.classes.stored import Entries, pack_matrix, unpack_matrix
 from streameval.inputs.classes import LabelChecker
+from streameval.inputs.shapes import Given, paired, refuse_class_axis
 from streameval.inputs.values import Label
 from streameval.metrics.counts import Confusion
 
@@ -14,7 +15,8 @@ from streameval.metrics.counts import Confusion
 class ConfusionMatrix(ClassReads, ConfusionBase):
     """Counts predicted labels against true ones, for classes that it learns as they come.
 
-    Labels are bools, ints or strs. ``cm[label]`` is one class against the rest.
+    Labels are bools, ints or strs. ``cm[label]`` is one class against the rest. Samples whose true
+    label is `ignore`, or among a list of those, are left out.
 
     >>> cm = ConfusionMatrix()
     >>> cm.update_many(["cat", "dog", "fox", "dog"], ["cat", "cat", "dog", "dog"])
@@ -32,6 +34,10 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
     def __getitem__(self, label: Any) -> Confusion:
         return self.confusion(label)
 
+    def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
+        refuse_class_axis(class_axis)
+        return paired(y_true, y_pred)
+
     def _take(self, classes: list[Label], entries: Entries) -> None:
         places = self._classes.admit_all(self._classes.check_labels(classes))
         rows, columns, mass = entries
@@ -39,14 +45,15 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
 
     def absorb(self, other: Self) -> None:
         """Classes are matched by name."""
-        listing = other._listing()
+        ignoring, listing = self._ignoring.merged(other._ignoring), other._listing()
         self._take(list(listing), other._entries(listing.values()))
+        self._ignoring = ignoring
 
     def renamed(self, names: Mapping[Label, Label]) -> Self:
         """A copy in which classes have other `names`. Those that get one name are joined."""
         twin: Self = self.empty()
         with self.guard:
-            listing = self._listing()
+            listing, twin._ignoring = self._listing(), self._ignoring
             twin._take([names.get(x, x) for x in listing], self._entries(listing.values()))
             return self.pass_on(twin)
 
@@ -57,12 +64,13 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         listing = self._listing()
         cells = pack_matrix(len(listing), self._entries(listing.values()))
-        return {"classes": list(listing)}, [cells]
+        return {"classes": list(listing)} | self.settings() | self._ignoring.header(), [cells]
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
         [cells] = parts
-        self = cls()
+        self = cls(ignore=header.get("ignore"))
+        self._ignoring = self._ignoring.loaded(header)
         self._take(*unpack_matrix(header["classes"], cells))
         if self.classes != header["classes"]:
             raise ValueError("its classes do not fit its cells")

@@ -9,6 +9,7 @@ import numpy as np
 from streameval.evaluators.classes.cells import Cells
 from streameval.evaluators.protocol import CompiledEvaluator, Evaluator, no_such_sample
 from streameval.inputs.batch import Batch
+from streameval.inputs.checker import Checker
 from streameval.inputs.classes import LabelChecker
 from streameval.inputs.scalars import usual_weight
 from streameval.metrics.counts import FN
@@ -18,13 +19,14 @@ from streameval.metrics.scores import Floats, Sides
 class ConfusionBase(CompiledEvaluator):
     """It knows a class for just as long as a sample has it."""
 
-    def __init__(self) -> None:
-        super().__init__(LabelChecker())
+    def __init__(self, *, ignore: Any = None) -> None:
+        super().__init__(Checker(), ignore)
         self.clear()
 
     def clear(self) -> None:
         self._cells = Cells()
-        self.checker = self._classes = LabelChecker()
+        self.checker = self._classes = LabelChecker(None, not self._may_ignore())
+        self.count_ignored(-self.ignored)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Count one sample: its label, its predicted label, and its weight."""
@@ -32,7 +34,7 @@ class ConfusionBase(CompiledEvaluator):
         try:
             true, predicted = self._classes.place_of(y_true), self._classes.place_of(y_pred)
             weight = usual_weight(w)
-            if not (true and predicted and weight):
+            if not (true and predicted and weight) or self._may_ignore():
                 Evaluator.update(self, y_true, y_pred, w)
                 return
             self.guard.begin(True)

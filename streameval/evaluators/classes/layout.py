@@ -7,11 +7,13 @@ from streameval.evaluators.printing import (
     MAX_ROWS,
     Block,
     Layout,
+    binned_notes,
     count,
     counted,
     empty_layout,
     figure,
     name_of,
+    size_of,
     undefined_notes,
 )
 from streameval.metrics.table import is_printed, title
@@ -22,21 +24,21 @@ MAX_COLUMNS = 12
 def class_layout(kind: str, summary: dict[str, Any]) -> Layout:
     n, classes = summary["n"], summary["classes"]
     if not n:
-        return empty_layout(kind)
-    heading = (
-        f"{kind}: {counted(n, 'sample', 'samples')}, {counted(len(classes), 'class', 'classes')}"
-    )
+        return empty_layout(kind, summary["ignored"])
+    heading = f"{kind}: {size_of(summary)}, {counted(len(classes), 'class', 'classes')}"
     notes = undefined_notes(summary["undefined"])
-    low, high = summary.get("roc_auc_bounds", (None, None))
-    if low is not None and high - low > 1e-6:
-        notes.append(f"Scores are binned: the exact macro ROC AUC is from {low:.6f} to {high:.6f}.")
+    notes += binned_notes("macro ROC AUC", *summary.get("roc_auc_bounds", (None, None)))
     if len(classes) > MAX_ROWS:
         notes.append(f"The {MAX_ROWS} largest classes are listed: summary() has them all.")
     if any(row["precision"] is None or row["recall"] is None for row in summary["per_class"]):
         notes.append(
             "A class has no precision until it is predicted, and no recall until it is a label."
         )
-    blocks = [_matrix(summary), _per_class(summary), _overall(summary)]
+    blocks = [
+        _matrix(summary),
+        per_class_block(summary, "class", ["macro", "weighted"]),
+        _overall(summary),
+    ]
     return heading, [block for block in blocks if len(block) > 1], notes
 
 
@@ -51,17 +53,19 @@ def _matrix(summary: dict[str, Any]) -> Block:
     return [["true \\ predicted", *names], *rows]
 
 
-def _per_class(summary: dict[str, Any]) -> Block:
+def per_class_block(summary: dict[str, Any], word: str, averages: list[str]) -> Block:
+    """A row for each "class" or "label", and for each average."""
     metrics = [name for name in AVERAGED if name in summary]
-    shown = summary["per_class"]
+    shown = summary[f"per_{word}"]
     if len(shown) > MAX_ROWS:
         shown = sorted(shown, key=lambda row: -row["support"])[:MAX_ROWS]
-    block = [["class", "support", *map(title, metrics)]]
+    block = [[word, "support", *map(title, metrics)]]
     for row in shown:
         values = [figure(row[name]) for name in metrics]
-        block.append([name_of(row["class"]), count(row["support"]), *values])
-    for average in "macro", "weighted":
-        values = [figure(summary["averages"][average][name]) for name in metrics]
+        block.append([name_of(row[word]), count(row["support"]), *values])
+    for average in averages:
+        known = summary["averages"][average]
+        values = [figure(known[name]) if name in known else "" for name in metrics]
         block.append([f"{average} average", "", *values])
     return block
 

@@ -8,12 +8,21 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from streameval.evaluators.binary.counts import BinaryCounts
-from streameval.evaluators.binary.stored import check_max_bins, pack_as_binary, unpack_as_binary
+from streameval.evaluators.binary.stored import (
+    check_logits,
+    check_max_bins,
+    new_counts,
+    pack_as_binary,
+    pooled,
+    table_of,
+    unpack_as_binary,
+)
 from streameval.evaluators.classes.multiclass_base import FIRST, MulticlassBase
 from streameval.evaluators.classes.one_vs_rest import OneVsRest
 from streameval.evaluators.classes.reads import Average, ClassReads, Labels, refuse_average
 from streameval.evaluators.classes.stored import (
     Entries,
+    as_stored,
     pack_cells,
     pack_matrix,
     unpack_cells,
@@ -21,11 +30,13 @@ from streameval.evaluators.classes.stored import (
 )
 from streameval.histogram.histogram import UNLIMITED
 from streameval.inputs.classes import ScoreChecker
-from streameval.inputs.labels import ClassLabels, check_count
-from streameval.inputs.values import Label, listed
+from streameval.inputs.labels import declare
+from streameval.inputs.shapes import Given, scored
+from streameval.inputs.values import Label
 from streameval.metrics import probability
 from streameval.metrics.counts import ratio
 from streameval.metrics.scores import Floats, Ints
+from streameval.storage.states import check_same
 
 Bounds = tuple[float, float]
 
@@ -48,6 +59,9 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
     order of `classes`. With no `classes` they are learned as they come, and a row stands for
     classes 0, 1, 2 and so on. `max_bins` is `BinaryEvaluator`'s, for each class.
 
+    Scores that are not probabilities have no AUC until `logits` is said: True reads them through a
+    softmax, and False ranks them as they are. Samples whose label is `ignore` are left out.
+
     >>> mc = MulticlassEvaluator()
     >>> mc.update("cat", {"cat": 0.7, "dog": 0.3})
     >>> mc.update("dog", {"cat": 0.6, "dog": 0.4})
@@ -62,9 +76,20 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
     headline = ("accuracy", "precision", "recall", "f1", "roc_auc", "log_loss")
 
     def __init__(
-        self, classes: Iterable[Any] | None = None, *, max_bins: int | None = 16_384
+        self,
+        classes: Iterable[Any] | None = None,
+        *,
+        max_bins: int | None = 16_384,
+        logits: bool | None = None,
+        ignore: Any = None,
     ) -> None:
-        super().__init__(None if classes is None else _declare(classes), check_max_bins(max_bins))
+        declared = None if classes is None else declare(classes, "classes", 2)
+        super().__init__(declared, check_max_bins(max_bins), check_logits(logits), ignore)
+
+    @property
+    def logits(self) -> bool | None:
+        """Whether the scores are logits, or None if nobody has said."""
+        return self._logits if self._is_said else None
 
     @property
     def max_bins(self) -> int | None:
@@ -72,7 +97,23 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
 
     def settings(self) -> dict[str, Any]:
         declared = self._classes.declared
-        return {"classes": None if declared is None else list(declared), "max_bins": self._max_bins}
+        usual = {"classes": declared and list(declared), "max_bins": self._max_bins}
+        return usual | {"logits": self.logits} | self._ignoring.settings()
+
+    def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
+        return scored(y_true, y_pred, class_axis, list(self._classes.declared or ()))
+
+    def _has_outside(self) -> bool:
+        return not self._logits and any(one.outside for one in self._counted())
+
+    def _is_ranked(self) -> bool:
+        return self._is_said or not self._has_outside()
+
+    def _unmet(self) -> dict[str, str]:
+        unmet = {} if self._is_ranked() else {"scores": "ranking"}
+        if self._has_outside() or self._overfull:
+            unmet["probabilities"] = "probabilities" if self._has_outside() else "distribution"
+        return unmet
 
     def for_window(self, samples: int, *, exact: bool) -> Self:
         twin: Self = self.empty()
@@ -91,7 +132,8 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             samples, weights, squares = cells.tolist()
             sums = {"samples": list(map(int, samples)), "weights": weights, "squares": squares}
             counts.add_sums(scores.sums() | sums)
-            return self.pass_on(OneVsRest(self._classes.label_at(place), counts))
+            logits = self._logits if self._is_ranked() else None
+            return self.pass_on(OneVsRest(self._classes.label_at(place), counts, logits))
 
     def _averaged(
         self, read: Callable[[BinaryCounts], Any], average: str | None, labels: Labels = None
@@ -99,6 +141,8 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         with self.guard:
             by_place = self._counted()
             chosen = None if labels is None else self._chosen(labels)
+            if not self._is_ranked():  # Every read of empty counts is undefined.
+                by_place = [new_counts(0.5, None)] * len(by_place)
             if average == "macro" or average == "weighted":
                 values = [read(one) if one.size(1) else math.nan for one in by_place]
                 return self._counts(chosen).mean(values, average == "weighted")
@@ -107,11 +151,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
                 return {label: read(by_place[at]) for label, at in places.items()}
             if average != "micro":
                 raise refuse_average(average)
-            first, *rest = [by_place[at] for at in places.values() if at] or by_place[:1]
-            pooled = first.copy()
-            for one in rest:
-                pooled.merge(one)
-            return read(pooled)
+            return read(pooled([by_place[at] for at in places.values() if at] or by_place[:1]))
 
     @overload
     def roc_auc(self, average: Average = ..., *, labels: Labels = ...) -> float: ...
@@ -162,7 +202,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
     def log_loss(self) -> float:
         """The mean negative logarithm of the probability given to the true class."""
         with self.guard:
-            if any(one.outside for one in self._counted()):
+            if self._overfull or self._has_outside():
                 return math.nan
             return ratio(self._loss.whole + self._loss.fraction, self._cells.weight())
 
@@ -174,7 +214,9 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         with self.guard:
             if math.isnan(self.log_loss()):
                 return math.nan
-            parts = self._averaged(lambda one: probability.brier_score(one.histogram.table()), None)
+            parts = self._averaged(
+                lambda one: probability.brier_score(table_of(one, self._logits)), None
+            )
         return math.fsum(parts.values()) / (2 if len(parts) == 2 else 1)
 
     def _contents(self) -> _Contents:
@@ -214,8 +256,13 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             self._loss.add(*contents.loss)
 
     def absorb(self, other: Self) -> None:
-        """Classes are matched by name, and the smaller `max_bins` holds."""
+        """Classes are matched by name, the smaller `max_bins` holds, and so does `logits=False`."""
+        if self._logits or other._logits:
+            check_same("logits settings", self.logits, other.logits)
+        ignoring = self._ignoring.merged(other._ignoring)
         self._take(other._contents(), other.max_bins)
+        self._ignoring, self._is_said = ignoring, self._is_said or other._is_said
+        self._overfull += other._overfull
 
     def copy(self) -> Self:
         """An equal evaluator that shares nothing with this one."""
@@ -226,14 +273,16 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         classes, cells, (columns, mass), counts, mentions, loss = self._contents()
-        header = {"settings": self.settings(), "classes": classes}
+        header: dict[str, Any] = {"settings": as_stored(self.settings()), "classes": classes}
+        header |= self._ignoring.header() | ({"overfull": self._overfull} if self._overfull else {})
         parts = [pack_matrix(len(classes), cells), pack_cells(columns - 1, mass)]
         parts += map(pack_as_binary, counts)
         return header | {"mentions": mentions.tolist(), "loss": loss}, parts
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
-        self = cls(**header["settings"])
+        self = cls(**{"logits": False} | header["settings"])
+        self._ignoring, self._overfull = self._ignoring.loaded(header), header.get("overfull", 0)
         classes, cells = unpack_matrix(header["classes"], parts[0])
         indices, mass = unpack_cells(parts[1], len(classes) + 1)
         counts = list(map(unpack_as_binary, parts[2:]))
@@ -244,6 +293,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         if not (
             [(one.size(0), one.size(1)) for one in counts] == [(n - x, x) for x in positives]
             and mass[:, 0].sum() == n
+            and 0 <= self._overfull <= n
             and 0 <= whole < 1e290
             and 0 <= fraction <= 1
             and len(mentions) == len(classes)
@@ -259,17 +309,3 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
 
 def _bounds(counts: BinaryCounts) -> Bounds:
     return counts.histogram.auc_bounds()
-
-
-def _declare(classes: Any) -> dict[Label, int]:
-    if isinstance(classes, str | bytes | set | frozenset) or not isinstance(classes, Iterable):
-        raise TypeError(
-            f"classes is {classes!r:.60}: expected the labels in the order of their scores, as in "
-            "classes=['cat', 'dog'] or classes=range(10)"
-        )
-    classes = list(classes)
-    check_count(len(classes))
-    columns = {label: at for at, label in enumerate(map(ClassLabels().check, classes))}
-    if not 2 <= len(columns) == len(classes):
-        raise ValueError(f"classes is [{listed(classes)}]: expected two or more, none repeated")
-    return columns

@@ -8,20 +8,21 @@ from streameval.evaluators.protocol cimport CompiledEvaluator
 from streameval.histogram.histogram cimport ScoreHistogram
 from streameval.inputs.classes cimport ScoreChecker
 from streameval.metrics.cancellation cimport is_cancelled
-from streameval.metrics.sums cimport loss_of
+from streameval.metrics.sums cimport loss_of_score
+from streameval.metrics.softmax cimport log_odds
 
 ctypedef const int32_t Code
 ctypedef const double Number
 
 cdef int64_t _UNRANKED, _FIRST, _FN
-cdef double _STEPS, _STEP
+cdef double _STEPS, _STEP, _MOST_SUM, _INFINITY
 
 @cython.final
 cdef class LossSum:
     cdef readonly double whole, fraction
 
     @cython.locals(loss=double, steps=int64_t, units=int64_t, whole=double, sign=double)
-    cdef void count(self, double probability, double weight) noexcept
+    cdef void count(self, double score, bint is_logit, double weight) noexcept
     @cython.locals(carry=int)
     cpdef void add(self, double whole, double fraction) noexcept
 
@@ -32,11 +33,13 @@ cdef class MulticlassBase(CompiledEvaluator):
     cdef readonly int64_t[::1] _mentions
     cdef public object _max_bins
     cdef public int64_t _removable
-    cdef public bint _is_exact
+    cdef public bint _is_exact, _is_said
+    cdef readonly bint _logits
+    cdef public int64_t _overfull
     cdef Stage _stage
     cdef object _order
-    cdef int64_t[::1] _turns, _by_turn, _places
-    cdef double[::1] _scores
+    cdef int64_t[::1] _turns, _by_turn, _places, _all_places
+    cdef double[::1] _scores, _kept, _unscored
     cdef int64_t _loaded
 
     cpdef _fit_classes(self)
@@ -47,12 +50,15 @@ cdef class MulticlassBase(CompiledEvaluator):
     cdef inline _reserve(self, int64_t samples, bint is_weighted)
     @cython.locals(place=int64_t)
     cdef inline bint _load(self, dict scores) except -1
+    cdef inline void _convert(self) noexcept
+    @cython.locals(total=double, index=int64_t)
+    cdef inline bint _is_overfull(self) noexcept
     @cython.locals(
         top=double, score=double, other=double, own=int64_t, index=int64_t,
         turn=int64_t, its_turn=int64_t, first=int64_t, last=int64_t, ahead=int64_t,
     )
     cdef inline (int64_t, int64_t, double) _rank(self, int64_t true) noexcept
-    @cython.locals(predicted=int64_t, rank=int64_t, score=double, index=int64_t)
+    @cython.locals(predicted=int64_t, rank=int64_t, score=double, index=int64_t, size=int64_t)
     cdef inline int _add_loaded(self, int64_t true, double weight) except -1
     @cython.locals(true=int64_t)
     cpdef add_sample(self, object y_true, object y_pred, double w)

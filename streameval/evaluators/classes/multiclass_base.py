@@ -18,13 +18,16 @@ from streameval.inputs.values import Label
 from streameval.metrics.cancellation import is_cancelled
 from streameval.metrics.counts import FN
 from streameval.metrics.scores import Floats, Ints, Sides
-from streameval.metrics.sums import loss_of
+from streameval.metrics.softmax import log_odds
+from streameval.metrics.sums import loss_of_score
 
 FULL_SIZE_CLASSES = 256  # Each doubling of the classes past this halves the bins of each.
 UNRANKED, FIRST = 1, 2  # Columns of `_ranks`: a label with no score, and one with the top score.
 
 _UNRANKED, _FIRST, _FN = UNRANKED, FIRST, FN  # As C numbers.
-_STEPS = 2.0**46  # A loss is under 64, so a whole number of these steps is exact.
+_INFINITY = float("inf")
+_MOST_SUM = 1.101  # Of probabilities, which may each have been rounded to one decimal.
+_STEPS = 2.0**46  # Any loss, as a whole number of these steps, fits 63 bits.
 _STEP = 1 / _STEPS
 
 
@@ -37,9 +40,9 @@ class LossSum:
     def __init__(self) -> None:
         self.whole = self.fraction = 0.0
 
-    def count(self, probability: float, weight: float) -> None:
-        """Add the loss of a true class's probability. A negative weight takes it out again."""
-        steps = int(loss_of(probability) * _STEPS + 0.5)
+    def count(self, score: float, is_logit: bool, weight: float) -> None:
+        """Add the loss of a true class's score. A negative weight takes it out again."""
+        steps = int(loss_of_score(score, is_logit) * _STEPS + 0.5)
         loss = abs(weight) * (steps * _STEP)
         units = int(min(loss, 2.0**53))
         whole = units if loss < 2.0**53 else loss
@@ -55,21 +58,41 @@ class LossSum:
             self.whole = self.fraction = 0.0
 
 
+def share_bins(by_place: list[BinaryCounts], max_bins: int | None, classes: int) -> None:
+    """Give each class fewer bins if there are many classes, so that memory stays bounded."""
+    if max_bins is not None:
+        halvings = (max(classes - 1, 0) // FULL_SIZE_CLASSES).bit_length()
+        smaller = ScoreHistogram(max(max_bins >> halvings, 1))
+        for counts in by_place:
+            if smaller.max_bins < counts.histogram.max_bins:
+                counts.histogram.merge(smaller)
+
+
 class MulticlassBase(CompiledEvaluator):
     """Keeps the cells by top score, the ranks of the true classes, and each class's scores.
 
-    It works on one sample at a time, which is first *loaded* into `_places` and `_scores`.
+    It works on one sample at a time, which is first *loaded* into `_places` and `_scores`. What
+    is `_kept` of its scores is the same array, or for logits each class's log odds.
     """
 
-    def __init__(self, declared: dict[Label, int] | None, max_bins: int | None) -> None:
-        self._classes = ScoreChecker(declared)
-        super().__init__(self._classes)
+    def __init__(
+        self,
+        declared: dict[Label, int] | None,
+        max_bins: int | None,
+        logits: bool | None,
+        ignore: Any,
+    ) -> None:
+        self._classes = ScoreChecker(declared, False)
+        super().__init__(self._classes, ignore)
+        self._logits, self._is_said = logits is True, logits is not None
         self._max_bins = max_bins
         self._removable, self._is_exact = 0, False
         self.clear()
 
     def clear(self) -> None:
-        self.checker = self._classes = ScoreChecker(self._classes.declared)
+        self.checker = self._classes = ScoreChecker(self._classes.declared, not self._may_ignore())
+        self._overfull = 0  # Samples whose scores sum to too much for probabilities.
+        self.count_ignored(-self.ignored)
         self._cells, self._ranks, self._loss = Cells(), Cells(), LossSum()
         histogram = ScoreHistogram(self._max_bins or UNLIMITED, self._removable)
         self._stage = Stage([BinaryCounts(0.5, histogram)])
@@ -94,18 +117,17 @@ class MulticlassBase(CompiledEvaluator):
         self._by_turn = memoryview(order)
         self._places = memoryview(np.zeros(size, np.int64))
         self._scores: memoryview[float] = memoryview(np.zeros(size))
+        self._kept = self._scores
+        if self._logits:
+            self._kept = memoryview(np.zeros(size))
+            self._all_places = memoryview(np.arange(size, dtype=np.int64))
+            self._unscored: memoryview[float] = memoryview(np.full(size, -np.inf))
         self._order = order
 
     def _share_bins(self) -> None:
-        """Give each class fewer bins if there are many classes, so that memory stays bounded."""
-        halvings = (max(self._classes.count() - 1, 0) // FULL_SIZE_CLASSES).bit_length()
-        if halvings and self._is_exact:
+        if self._is_exact and self._classes.count() > FULL_SIZE_CLASSES:
             self._max_bins = None
-        if self._max_bins is not None:
-            smaller = ScoreHistogram(max(self._max_bins >> halvings, 1))
-            for counts in self._counted():
-                if smaller.max_bins < counts.histogram.max_bins:
-                    counts.histogram.merge(smaller)
+        share_bins(self._counted(), self._max_bins, self._classes.count())
 
     def _flush(self) -> None:
         """Count the scores that wait. The caller is inside the guard."""
@@ -148,8 +170,18 @@ class MulticlassBase(CompiledEvaluator):
             self._loaded += 1
         return True
 
+    def _convert(self) -> None:
+        if self._logits:
+            log_odds(self._scores, self._loaded, self._kept)
+
+    def _is_overfull(self) -> bool:
+        total = 0.0
+        for index in range(0 if self._logits else self._loaded):
+            total += self._scores[index]
+        return total > _MOST_SUM
+
     def _rank(self, true: int) -> tuple[int, int, float]:
-        """The loaded sample's predicted place, its column in `_ranks`, and its label's score.
+        """The loaded sample's predicted place, its column in `_ranks`, and its label's kept score.
 
         In a tie, the earlier class wins. Sums stand in for branches, which would be mispredicted.
         """
@@ -165,16 +197,23 @@ class MulticlassBase(CompiledEvaluator):
             first = min(first, its_turn + (other != top) * last)
             ahead += (other > score) | ((other == score) & (its_turn < turn))
         if own < 0:
-            return self._by_turn[first], _UNRANKED, 0.0
-        return self._by_turn[first], _FIRST + ahead, score
+            return self._by_turn[first], _UNRANKED, -_INFINITY if self._logits else 0.0
+        return self._by_turn[first], _FIRST + ahead, self._kept[own]
 
     def _add_loaded(self, true: int, weight: float) -> None:
+        self._convert()
         predicted, rank, score = self._rank(true)
         self._stage.open(true, weight)
-        self._stage.put(self._places, self._scores, self._loaded)
+        if self._logits:  # Place 0 never has a score, and it is often the only such place.
+            size = len(self._places)
+            self._stage.put(
+                self._all_places, self._unscored, 1 if self._loaded == size - 1 else size
+            )
+        self._stage.put(self._places, self._kept, self._loaded)
+        self._overfull += self._is_overfull()
         self._cells.add(true, predicted, weight)
         self._ranks.add(1, rank, weight)
-        self._loss.count(score, weight)
+        self._loss.count(score, self._logits, weight)
         for index in range(self._loaded):
             self._mentions[self._places[index]] += 1
 
@@ -202,6 +241,7 @@ class MulticlassBase(CompiledEvaluator):
         return self._outcome(self._classes.place_of(y_true))
 
     def _outcome(self, true: int) -> tuple[int, float]:
+        self._convert()
         predicted, _, score = self._rank(true)
         return _FN + (predicted == true), score
 
@@ -238,13 +278,15 @@ class MulticlassBase(CompiledEvaluator):
         for counts in by_place:
             if not counts.histogram.can_remove():
                 raise refuse_removal(counts, y_true, y_pred, w)
-        true, scores = self._classes.place_of(y_true), [0.0] * len(by_place)
+        true = self._classes.place_of(y_true)
+        scores = [-_INFINITY if self._logits else 0.0] * len(by_place)
         is_held = true > 0 and self._load(y_pred)
         if is_held:
+            self._convert()
             predicted, rank, _ = self._rank(true)
             is_held = self._cells.holds(true, predicted, w) and self._ranks.holds(1, rank, w)
         for index in range(self._loaded if is_held else 0):
-            scores[self._places[index]] = self._scores[index]
+            scores[self._places[index]] = self._kept[index]
             is_held &= self._mentions[self._places[index]] > 0
         for place in range(len(by_place) if is_held else 0):
             counts = by_place[place]
@@ -265,7 +307,8 @@ class MulticlassBase(CompiledEvaluator):
             counts.remove(place == true, scores[place], w)
         self._cells.remove(true, predicted, w)
         self._ranks.remove(1, rank, w)
-        self._loss.count(score, -w)
+        self._loss.count(score, self._logits, -w)
+        self._overfull -= self._overfull > 0 and self._is_overfull()
         if is_cancelled(self._cells.weight(), w):
             self._recount_loss()
         for index in range(self._loaded):
@@ -277,7 +320,7 @@ class MulticlassBase(CompiledEvaluator):
         self._loss = LossSum()
         for counts in self._counted():
             for score, _, weight in counts.histogram.exact_rows(1):
-                self._loss.count(score, weight)
+                self._loss.count(score, self._logits, weight)
 
     def _has_class(self, place: int) -> bool:
         if place <= len(self._classes.declared or ()):

@@ -5,13 +5,15 @@ from typing import Any, Self
 
 from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.binary.reads import BinaryReads
-from streameval.evaluators.binary.stored import new_counts, pack_counts, unpack_counts
+from streameval.evaluators.binary.stored import check_logits, new_counts, pack_counts, unpack_counts
 from streameval.evaluators.binary.summary import binary_layout
+from streameval.evaluators.classes.stored import as_stored
 from streameval.evaluators.printing import Layout, count, name_of
 from streameval.evaluators.state import State
-from streameval.inputs.values import Label, as_label, as_number
-from streameval.metrics import ranking, thresholds
+from streameval.inputs.values import Label, as_label
+from streameval.metrics import ranking
 from streameval.metrics.counts import Confusion
+from streameval.metrics.scores import EMPTY, ScoreTable
 from streameval.storage.states import check_same
 
 
@@ -19,17 +21,35 @@ class OneVsRest(BinaryReads, State):
     """What ``mc[label]`` returns: a copy that reads like a binary evaluator of that class's scores.
 
     A sample counts as predicted positive when the class had its top score. One score cannot tell
-    that, so the copy has no `update`.
+    that, so the copy has no `update`. If `logits` is None, the scores may not be ranked.
     """
 
-    __slots__ = ("_counts", "label")
+    __slots__ = ("_counts", "_logits", "label")
     kind = "OneVsRest"
     threshold = pos_label = None
+    ignored = 0
 
-    def __init__(self, label: Label, counts: BinaryCounts) -> None:
+    def __init__(self, label: Label, counts: BinaryCounts, logits: bool | None = False) -> None:
         super().__init__()
         self.label = as_label(label)
         self._counts = counts
+        self._logits = check_logits(logits)
+
+    @property
+    def logits(self) -> bool | None:
+        return self._logits
+
+    def _are_probabilities(self) -> bool:
+        return self._logits is not None and super()._are_probabilities()
+
+    def score_table(self) -> ScoreTable:
+        return EMPTY if self._logits is None else super().score_table()
+
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        return (math.nan, math.nan) if self._logits is None else super().roc_auc_bounds()
+
+    def average_precision(self) -> float:
+        return math.nan if self._logits is None else super().average_precision()
 
     def label_names(self) -> tuple[str, str]:
         return name_of(self.label), "other"
@@ -47,23 +67,26 @@ class OneVsRest(BinaryReads, State):
         """The counts by top score; or, given a `threshold`, by this class's score alone."""
         if threshold is None:
             return Confusion.of(*self._cells(), math.nan)
-        return thresholds.confusion_at(self.score_table(), as_number(threshold, "threshold"))
+        return self._confusion_by_table(threshold)
 
     def clear(self) -> None:
         self._counts = new_counts(math.nan, self.max_bins)
 
     def absorb(self, other: Self) -> None:
         check_same("classes", self.label, other.label)
+        check_same("logits settings", bool(self._logits), bool(other.logits))
         self._counts.merge(other._counts)
+        self._logits = None if other.logits is None else self._logits
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
-        return pack_counts(self._counts, {"label": self.label, "max_bins": self.max_bins}, 0)
+        settings = {"label": self.label, "max_bins": self.max_bins, "logits": self._logits}
+        return pack_counts(self._counts, as_stored(settings), 0)
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
         counts = new_counts(math.nan, header["settings"]["max_bins"])
         unpack_counts(counts, header, parts)
-        return cls(header["settings"]["label"], counts)
+        return cls(header["settings"]["label"], counts, header["settings"].get("logits", False))
 
     def layout(self) -> Layout:
         name, cells = name_of(self.label), self.confusion()

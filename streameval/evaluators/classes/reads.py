@@ -47,7 +47,13 @@ class ClassReads:
 
         def check_growing(self) -> None: ...
 
+        @property
+        def ignored(self) -> int: ...
         def _has_class(self, place: int) -> bool: ...
+
+    def _unmet(self) -> dict[str, str]:
+        """The need, as `REASONS` names it, that keeps each source of metrics from being read."""
+        return {}
 
     def _listing(self) -> dict[Label, int]:
         """The place of each of `classes`."""
@@ -291,7 +297,13 @@ class ClassReads:
     def summary(self) -> dict[str, Any]:
         """Every metric in a JSON-safe dict. One that is None has its reason under "undefined"."""
         with self.guard:
-            return summarize(self, has_scores=hasattr(self, "roc_auc"))
+            mass = self._cells.entries()[2]
+            sizes = {"ignored": self.ignored, "weighted": bool((mass != mass[:, :1]).any())}
+            return {
+                "n": self.n,
+                **sizes,
+                **summarize(self, self._unmet(), has_scores=hasattr(self, "roc_auc")),
+            }
 
     def layout(self) -> Layout:
         return class_layout(self.kind, self.summary())

@@ -21,6 +21,11 @@ _HEAD = struct.Struct("<I?")
 Entries = tuple[Ints, Ints, Floats]  # As `Cells.entries` gives them, but numbered from 0.
 
 
+def as_stored(settings: dict[str, Any]) -> dict[str, Any]:
+    """A stored state that does not mention `logits` ranks its scores as they are."""
+    return {name: x for name, x in settings.items() if not (name == "logits" and x is False)}
+
+
 def pack_cells(indices: Ints, mass: Floats) -> bytes:
     order = indices.argsort(kind="stable")
     samples, weights, squares = mass.take(order, axis=0).T

@@ -11,7 +11,7 @@ MAX_MATRIX_CLASSES = 100
 _UNORDERED = "the classes are words in no declared order: give it as cohen_kappa's labels"
 
 
-def summarize(ev: Any, *, has_scores: bool) -> dict[str, Any]:
+def summarize(ev: Any, unmet: dict[str, str], *, has_scores: bool) -> dict[str, Any]:
     support = ev.support()
     summary = {
         "n": ev.n,
@@ -44,7 +44,10 @@ def summarize(ev: Any, *, has_scores: bool) -> dict[str, Any]:
             for row, value in zip(summary["per_class"], read(None).values(), strict=True):
                 row[name] = or_none(value)
     summary["undefined"] = {
-        name: CLASS_METRICS[name].classes_reason if summary["n"] else REASONS["samples"]
+        name: REASONS.get(
+            unmet.get(CLASS_METRICS[name].source, "") if summary["n"] else "samples",
+            CLASS_METRICS[name].classes_reason,
+        )
         for name in names
         if summary[name] is None
     }

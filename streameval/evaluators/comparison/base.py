@@ -17,7 +17,8 @@ class ComparisonBase(CompiledEvaluator):
     """
 
     def __init__(self, models: dict[str, Any]) -> None:
-        super().__init__(ComparisonChecker(models))
+        ignore = next(iter(models.values())).settings().get("ignore")
+        super().__init__(ComparisonChecker(models), ignore)
         self._models = models
         self._joints: list[JointTable] = []
 

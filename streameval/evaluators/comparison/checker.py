@@ -53,7 +53,7 @@ class ComparisonChecker(Checker):
         return label, predictions, weight
 
     def check(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
-        columns = _columns(list(self._models), y_pred)
+        columns = model_columns(list(self._models), y_pred)
         checks = [partial(self._check_model, name, y_true, columns[name], w) for name in columns]
         batches = check_all(*checks)
         by_model = ByModel(dict(zip(columns, batches, strict=True)))
@@ -104,7 +104,7 @@ class ComparisonChecker(Checker):
         return y_true, columns, w
 
 
-def _columns(names: list[str], y_pred: Any) -> dict[str, Any]:
+def model_columns(names: list[str], y_pred: Any) -> dict[str, Any]:
     """Each model's column, from named columns, from rows by model, or from a table."""
     columns = named_columns(y_pred)
     if columns is not None:

@@ -7,12 +7,14 @@ import numpy as np
 
 from streameval.evaluators.classes.stored import pack_cells, unpack_cells
 from streameval.evaluators.comparison.base import ComparisonBase
+from streameval.evaluators.comparison.checker import model_columns
 from streameval.evaluators.comparison.summary import LEVEL, comparison_layout
 from streameval.evaluators.comparison.verdict import BETTER, TESTED, UNKNOWN, WORSE, Verdict, judge
 from streameval.evaluators.printing import Layout, or_none
 from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.histogram.histogram import UNLIMITED
 from streameval.histogram.joint import JointTable
+from streameval.inputs.shapes import Given, axes_of
 from streameval.inputs.values import listed
 from streameval.metrics.paired import Pairs
 from streameval.metrics.scores import Floats
@@ -22,6 +24,7 @@ from streameval.storage.states import check_same, from_bytes
 MAX_MODELS = 8
 _FEWEST_PAIRS = 4096
 _SHARED = ("pos_label", "ignore")  # The settings that say what a label means.
+_SIZES = ("n", "weighted", "positives", "positive_share")
 _FIGURES = ("difference", "low", "high", "standard_error", "p_value")
 
 
@@ -81,7 +84,9 @@ class Comparison(ComparisonBase):
     def __getitem__(self, name: str) -> Any:
         """A copy of one model's evaluator."""
         with self.guard:
-            return self.pass_on(self._models[self._check_name(name)].copy())
+            twin = self._models[self._check_name(name)].copy()
+            twin.count_ignored(self.ignored)
+            return self.pass_on(twin)
 
     def __contains__(self, name: object) -> bool:
         return name in self._models
@@ -143,7 +148,8 @@ class Comparison(ComparisonBase):
             models = {name: model.summary() for name, model in self._models.items()}
             first = models[self.models[0]]
             return {
-                **{name: first[name] for name in ("n", "positives") if name in first},
+                **{name: first[name] for name in _SIZES if name in first},
+                "ignored": self.ignored,
                 "baseline": self.models[0],
                 "level": LEVEL,
                 "anytime": self._anytime and not self.has_shrunk,
@@ -176,6 +182,15 @@ class Comparison(ComparisonBase):
         models = [(name, model.empty()) for name, model in self._models.items()]
         return {"models": models, "anytime": self._anytime}
 
+    def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
+        if axes_of(y_true) < 2 and class_axis is None:
+            return Given(y_true, y_pred)
+        columns = model_columns(self.models, y_pred)
+        for name, model in self._models.items():
+            given: Given = model.flatten(y_true, columns[name], class_axis)
+            columns[name] = given.y_pred
+        return Given(given.y_true, columns, given.shape)
+
     def for_window(self, samples: int, *, exact: bool) -> Self:
         twin: Self = self.empty()
         for name, model in self._models.items():
@@ -192,6 +207,7 @@ class Comparison(ComparisonBase):
     def clear(self) -> None:
         for model in self._models.values():
             model.clear()
+        self.count_ignored(-self.ignored)
         self._joints = [JointTable(self._budget()) for _ in self.models[1:]]
 
     def absorb(self, other: Self) -> None:
@@ -210,6 +226,7 @@ class Comparison(ComparisonBase):
             for joint, its_joint in zip(self._joints, other._joints, strict=True):
                 joint.budget = self._budget()
                 joint.merge(its_joint)
+            self.count_ignored(other.ignored)
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
         """Each model's state. Then, of each joint table, its scores as f64 and its sums."""
@@ -218,7 +235,8 @@ class Comparison(ComparisonBase):
             indices = rows[:, 0].astype(np.int64) * len(rows) + np.arange(len(rows))
             parts += rows[:, 1:3].astype("<f8").tobytes(), pack_cells(indices, rows[:, 3:])
         thinned = [joint.is_thinned for joint in self._joints]
-        return {"models": self.models, "anytime": self._anytime, "thinned": thinned}, parts
+        header = {"models": self.models, "anytime": self._anytime, "thinned": thinned}
+        return header | self._ignoring.header(), parts
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
@@ -226,6 +244,7 @@ class Comparison(ComparisonBase):
         models = dict(zip(header["models"], map(from_bytes, parts[:count]), strict=True))
         self = cls({name: x.empty() for name, x in models.items()}, anytime=header["anytime"])
         self._models.update(models)
+        self._ignoring = self._ignoring.loaded(header)
         sizes = {model.n for model in models.values()}
         tables = self._joints, header["thinned"], parts[count::2], parts[count + 1 :: 2]
         for joint, is_thinned, pairs, sums in zip(*tables, strict=True) if self.n else ():

@@ -47,7 +47,7 @@ def notes_on(summary: dict[str, Any]) -> list[str]:
 
 def comparison_layout(summary: dict[str, Any]) -> Layout:
     if not summary["n"]:
-        return printing.empty_layout("Comparison")
+        return printing.empty_layout("Comparison", summary["ignored"])
     baseline, models = summary["baseline"], summary["models"]
     blocks: list[Block] = []
     for name, tests in summary["tests"].items():
@@ -60,7 +60,7 @@ def comparison_layout(summary: dict[str, Any]) -> Layout:
                     [title(metric), *values, *shown_difference(test), test["verdict"] or ""]
                 )
         blocks.append(block)
-    heading = f"Comparison: {printing.counted(summary['n'], 'sample', 'samples')}"
+    heading = f"Comparison: {printing.size_of(summary)}"
     if "positives" in summary:
         heading += f", {summary['positives']:,} positive"
     return heading, blocks, notes_on(summary)

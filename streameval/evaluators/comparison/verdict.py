@@ -78,7 +78,7 @@ def _noise(metric: Metric, pairs: Pairs, first: Any, second: Any) -> Noise:
         return paired.of_counts(pairs, metric)
     if metric is METRICS["roc_auc"]:
         return paired.of_auc(pairs, first.score_table(), second.score_table())
-    return paired.of_losses(pairs, metric)
+    return paired.of_losses(pairs, metric, [bool(first.logits), bool(second.logits)])
 
 
 def _bounds(metric: Metric, model: Any, value: float) -> tuple[float, float]:

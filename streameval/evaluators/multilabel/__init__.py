@@ -1,0 +1,1 @@
+"""The evaluator of samples that may each have several labels."""
