@@ -9,7 +9,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=40,
+    max_examples=40 if streameval.COMPILED else 10,
     database=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -197,6 +197,9 @@ class ScoreHistogram:
     def merge(self, other: ScoreHistogram) -> None:
         """Take in the samples of `other`. The smaller `max_bins` holds."""
         other._catch_up()
+        if self._removable > self.max_bins:  # Theirs could not be removed, so that is given up.
+            self._removable = self.max_bins
+            self._limit = self._limit_for(0, self.max_bins, self._bins.levels[0])
         theirs, dropped = other._bins, self._bins.levels[0]
         # Finer rows would overfill this one at every merge. But an exact histogram may be too small
         # to show its crowded bins, so that is left for the sum to round.

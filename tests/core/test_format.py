@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import struct
 import tracemalloc
 import zlib
@@ -39,6 +40,11 @@ def test_the_golden_file_opens():
     assert ev.interval("f1") == exact.interval("f1")
     assert ev.roc_auc_bounds()[0] < exact.roc_auc() < ev.roc_auc_bounds()[1]
     assert ev.roc_auc() == pytest.approx(exact.roc_auc(), abs=1e-3)
+
+
+def test_a_pickle_from_the_first_release_opens():
+    stored = pickle.loads((GOLDEN / "BinaryEvaluator.v1.pickle").read_bytes())
+    assert stored == evaluated([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
 
 
 def test_every_truncation_and_flipped_bit_is_refused(stored):
