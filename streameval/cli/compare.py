@@ -8,6 +8,7 @@ import streameval as se
 from streameval.cli.task import Task
 from streameval.cli.terminal import by_model
 from streameval.evaluators.comparison.evaluator import MAX_MODELS
+from streameval.inputs.binding import Names
 from streameval.inputs.values import listed
 
 
@@ -30,6 +31,9 @@ class CompareTask(Task):
                 f"--threshold names {name!r}, but the models are {listed(self.scores)}"
             )
         self._cuts = {name: given.get(name, given.get("")) for name in self.scores}
+
+    def _y_pred(self) -> Names:
+        return {name: name for name in self.scores}
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"thresholds": self._cuts, "--anytime settings": self.anytime}

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import streameval as se
+from streameval.inputs.binding import Binding, Column, Names
 from streameval.inputs.columns import RowError
 from streameval.readers.blocks import InputError, quote
 from streameval.readers.categories import Categories, Category, category
@@ -48,6 +50,11 @@ class Task:
                 f"--label and {option} both name the column {self.label!r}: "
                 f"give {option} the column that the model wrote"
             )
+        by = self.by[0] if len(self.by) == 1 else self.by
+        self._binding = Binding(self._new_evaluator(), self.label, self._y_pred(), self.weight, by)
+
+    def _y_pred(self) -> Names:
+        return self._classes or (self.scores[0] if self.pred is None else self.pred)
 
     def _read_scores(self) -> None:
         if len(self.scores) != 1 and (self.pos_label, self.threshold) != (None, None):
@@ -93,12 +100,12 @@ class Task:
         return se.BinaryEvaluator(threshold=self.threshold, pos_label=self._positive)
 
     def open(self, path: str, encoding: str, *, identify: bool) -> PredictionLog:
-        labels = [self.label] if self.pred is None else [self.label, self.pred]
+        columns = self._binding.columns()
         return PredictionLog(
             path,
-            categories=[*labels, *self.by],
-            numbers=self.scores if self.weight is None else [*self.scores, self.weight],
-            required=[*labels, *self.scores],
+            categories=[x.name for x in columns if x.holds in ("label", "key")],
+            numbers=[x.name for x in columns if x.holds in ("number", "score")],
+            required=self._binding.names("y_true", "y_pred"),
             encoding=encoding,
             identify=identify,
         )
@@ -122,19 +129,11 @@ class Task:
         labels = batch.categories[self.label]
         _refuse(labels, "y_true", "NaN is not a label: leave the cell blank", _is_nan)
         if self.pred is not None:
-            y_pred = self._predictions(batch.categories[self.pred], labels)
-        elif len(self.scores) > 1:
-            y_pred = np.column_stack([batch.numbers[name] for name in self.scores])
-        else:
-            y_pred = batch.numbers[self.scores[0]]
-        more: dict[str, Any] = {} if self.weight is None else {"w": batch.numbers[self.weight]}
-        if self.by:
-            keys = [batch.categories[name].column(_as_key) for name in self.by]
-            more["key"] = keys[0] if len(keys) == 1 else tuple(keys)
-        state.update_many(self._class_column(labels), y_pred, **more)
+            self._check_predictions(batch.categories[self.pred], labels)
+        self._binding.feed(state, partial(self._read, batch))
         self._has_counted = True
 
-    def _predictions(self, predictions: Categories, labels: Categories) -> Any:
+    def _check_predictions(self, predictions: Categories, labels: Categories) -> None:
         _refuse(predictions, "y_pred", "NaN is not a label: leave the cell blank", _is_nan)
         if not any(map(_is_probability, labels.values)):
             reason = "this looks like a score, not a predicted label: use --score"
@@ -147,10 +146,14 @@ class Task:
                     "classes in words follow classes that are numbers, and a pipe cannot be read "
                     "again to take them all as text: save it to a file first"
                 )
-        return self._class_column(predictions)
 
-    def _class_column(self, labels: Categories) -> Any:
-        return labels.column(str) if self.as_text else labels.column()
+    def _read(self, batch: Batch, column: Column) -> Any:
+        if column.holds in ("number", "score"):
+            return batch.numbers[column.name]
+        values = batch.categories[column.name]
+        if column.holds == "key":
+            return values.column(_as_key)
+        return values.column(str) if self.as_text else values.column()
 
     def _reason(self, error: RowError, batch: Batch) -> str:
         """An evaluator takes every label it refuses for a class; a file has likelier causes."""
@@ -174,11 +177,10 @@ class Task:
         return error.reason
 
     def _column_of(self, error: RowError, batch: Batch) -> str | None:
+        names = self._binding.names(error.argument)
         if error.argument == "y_pred" and self.pred is None:
-            scores = [batch.numbers[name][error.row] for name in self.scores]
-            return self.scores[int(np.isnan(scores).argmax())]
-        columns = {"y_true": self.label, "y_pred": self.pred, "w": self.weight}
-        return columns.get(error.argument, ", ".join(self.by))
+            return names[int(np.isnan([batch.numbers[x][error.row] for x in names]).argmax())]
+        return ", ".join(names)
 
 
 def _as_key(value: Category) -> Category | None:

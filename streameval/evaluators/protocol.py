@@ -8,6 +8,7 @@ from typing import Any, Self
 from streameval.evaluators import printing
 from streameval.evaluators.state import State
 from streameval.inputs.batch import Batch
+from streameval.inputs.binding import Bound, Column, Names, one
 from streameval.inputs.checker import Checker, Sample
 from streameval.inputs.columns import RowError
 from streameval.inputs.ignoring import IGNORED, NOTHING, Ignoring
@@ -43,6 +44,11 @@ class Evaluator(State):
         """How many samples were left out for having a label that `ignore` names."""
         return self._ignoring.samples
 
+    @property
+    def ignores(self) -> bool:
+        """Whether `ignore` names any label."""
+        return self._may_ignore()
+
     def count_ignored(self, samples: int) -> None:
         """Note so many more of those, or fewer if `samples` is negative."""
         self._ignoring = self._ignoring.plus(samples)
@@ -61,6 +67,14 @@ class Evaluator(State):
     def for_window(self, samples: int, *, exact: bool) -> Self:
         """An `empty` one that can remove any of so many samples. If `exact`, it rounds none."""
         return self.empty()
+
+    def bind_labels(self, y_true: Names) -> Bound:
+        """What the named columns of labels hold, for the command and the engines."""
+        return Column(one(y_true, self.kind, "y_true"), "label")
+
+    def bind(self, y_pred: Names) -> Bound:
+        """The same, for the columns of predictions."""
+        return Column(one(y_pred, self.kind))
 
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         """Labels and predictions as columns. A kind that takes other shapes defines this."""

@@ -44,7 +44,7 @@ def evaluate(
             f"frame is a {type(frame).__name__}, not a Dask DataFrame: for Dask arrays use "
             "evaluate_arrays, and for data in memory, an evaluator's update_many"
         )
-    job = Job.of(evaluator, y_true, y_pred, w, by, list(frame.columns))
+    job = Job(evaluator, y_true, y_pred, w, by, list(frame.columns))
     count = delayed(partial(_count_frame, job))
     return _merged(list(map(count, frame[job.columns].to_delayed())))
 

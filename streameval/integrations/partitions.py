@@ -1,18 +1,17 @@
 """What an engine's task does with its partition of a frame, as Arrow data."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
-from streameval.evaluators.classes.confusion import ConfusionMatrix
 from streameval.evaluators.classes.multiclass import MulticlassEvaluator
-from streameval.evaluators.comparison.evaluator import Comparison
 from streameval.evaluators.multilabel.evaluator import MultilabelEvaluator
 from streameval.evaluators.protocol import Evaluator
+from streameval.inputs.binding import Binding, Column
 from streameval.inputs.columns import RowError
 from streameval.wrappers.grouped import Grouped
 
@@ -44,70 +43,32 @@ def empty_state(evaluator: Any, *, many_scores: bool, grouped: bool) -> Any:
     return evaluator.copy()
 
 
-@dataclass(frozen=True)
 class Job:
-    """An empty state, and the names of the columns that go into it."""
+    """An empty state, and the columns that go into it."""
 
-    empty: Any
-    y_true: str | list[str]
-    y_pred: str | list[str]
-    w: str | None
-    by: str | list[str] | None
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         evaluator: Any,
         y_true: Any,
         y_pred: Any,
         w: str | None,
         by: Any,
         header: Sequence[str],
-    ) -> Self:
+    ) -> None:
         """Refuse at once whatever can be seen to be wrong without reading a row."""
-        given = y_true, y_pred, by
-        y_true, y_pred, by = (list(x) if isinstance(x, list | tuple) else x for x in given)
-        many_scores = isinstance(y_pred, list)
-        if isinstance(y_true, list) and evaluator is None:
+        many_scores = isinstance(y_pred, list | tuple)
+        if isinstance(y_true, list | tuple) and evaluator is None:
             evaluator = MultilabelEvaluator(y_true)
-        empty = empty_state(evaluator, many_scores=many_scores, grouped=bool(by))
-        job = cls(empty, y_true, y_pred, w, by or None)
-        if isinstance(job.evaluator, MultilabelEvaluator):
-            if many_scores and isinstance(y_true, list) and len(y_pred) != len(y_true):
-                raise ValueError(f"y_pred is {y_pred!r}: expected a column for each of {y_true!r}")
-        elif isinstance(y_true, list):
-            raise ValueError(f"y_true is the list {y_true!r}, which needs a MultilabelEvaluator")
-        elif isinstance(job.evaluator, Comparison):
-            if not many_scores or sorted(y_pred) != sorted(job.evaluator.models):
-                raise ValueError(
-                    f"y_pred is {y_pred!r}: expected a list of the columns that are named after "
-                    f"the models, {job.evaluator.models!r}"
-                )
-        elif many_scores and not isinstance(job.evaluator, MulticlassEvaluator):
-            raise ValueError(
-                f"y_pred is the list {y_pred!r}, but a {job.evaluator.kind} takes one column's name"
-            )
-        for name in job.names(y_true, y_pred, w, job.by):
-            if not isinstance(name, str):
-                raise TypeError(f"a {type(name).__name__} is not the name of a column")
-            if (found := header.count(name)) != 1:
-                fault = "is more than one" if found else "is no"
-                listed = ", ".join(map(repr, header))
-                raise ValueError(f"there {fault} column {name!r}; the columns are {listed}")
-        return job
-
-    @staticmethod
-    def names(*given: str | list[str] | None) -> list[str]:
-        lists = (x if isinstance(x, list) else [x] for x in given if x is not None)
-        return [name for names in lists for name in names]
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(self.names(self.y_true, self.y_pred, self.w, self.by)))
-
-    @property
-    def evaluator(self) -> Any:
-        return self.empty.template() if isinstance(self.empty, Grouped) else self.empty
+        self.empty = empty_state(evaluator, many_scores=many_scores, grouped=bool(by))
+        for given in y_true, y_pred, w, by:
+            for name in given if isinstance(given, list | tuple) else [given] * (given is not None):
+                _check_name(name, header)
+        y_true, y_pred = (x if isinstance(x, str) else {y: y for y in x} for x in (y_true, y_pred))
+        template = self.empty.template() if by else self.empty
+        self._binding = Binding(template, y_true, y_pred, w, by or ())
+        self.columns = self._binding.names()
+        # One that ignores some rows refuses only the missing values of the others.
+        self._required = [] if template.ignores else self._binding.names("y_true", "y_pred", "w")
 
     def count(self, batches: Iterable[pa.RecordBatch]) -> Any:
         """A new state with the rows of `batches`, so a task that is retried starts afresh."""
@@ -125,54 +86,44 @@ class Job:
     def _update(self, state: Any, table: pa.Table) -> None:
         if not len(table):
             return
-        evaluator = self.evaluator
-        first = evaluator[evaluator.models[0]] if isinstance(evaluator, Comparison) else evaluator
-        # One that ignores some rows refuses only the missing values of the others.
-        for name in (
-            [] if "ignore" in first.settings() else self.names(self.y_true, self.y_pred, self.w)
-        ):
+        for name in self._required:
             if table[name].null_count:
                 raise BadRowError(
                     f"column {name!r} has missing values: fill them in, or leave their rows out, "
                     f"as in frame.dropna(subset=[{name!r}])"
                 )
-        y_pred: Any
-        labels = self.y_true if isinstance(self.y_true, list) else None
-        y_true = {x: table[x] for x in labels} if labels else _values(table, str(self.y_true))
-        if isinstance(evaluator, Comparison):
-            y_pred = {x: _predictions(table, x, evaluator[x]) for x in evaluator.models}
-        elif isinstance(self.y_pred, list):
-            columns = [_numbers(table, name) for name in self.y_pred]
-            y_pred = dict(zip(labels or self.y_pred, columns, strict=True))
-        else:
-            y_pred = _predictions(table, self.y_pred, evaluator)
-        w = None if self.w is None else _numbers(table, self.w)
-        keys = tuple(_values(table, name) for name in self.names(self.by))
-        key = {"key": keys if isinstance(self.by, list) else keys[0]} if keys else {}
         try:
-            state.update_many(y_true, y_pred, w, **key)
+            self._binding.feed(state, partial(_read, table))
         except RowError as error:  # A row's number in a partition would tell the user nothing.
-            names = self.names(getattr(self, {"key": "by"}.get(error.argument, error.argument)))
+            names = self._binding.names(error.argument)
             raise BadRowError(f"column {', '.join(map(repr, names))}: {error.reason}") from None
         except (TypeError, ValueError) as error:
             raise BadRowError(str(error)) from None
 
 
-def _predictions(table: pa.Table, name: str, evaluator: Evaluator) -> Any:
-    """One model's column. A binary evaluator also takes the scores of classes 0 and 1."""
-    has_labels = isinstance(evaluator, ConfusionMatrix | MultilabelEvaluator)
-    column = (_values if has_labels else _numbers)(table, name)
-    if "list<" not in str(column.type) or not isinstance(evaluator, BinaryEvaluator):
+def _check_name(name: Any, header: Sequence[str]) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"a {type(name).__name__} is not the name of a column")
+    if (found := header.count(name)) != 1:
+        fault = "is more than one" if found else "is no"
+        listed = ", ".join(map(repr, header))
+        raise ValueError(f"there {fault} column {name!r}; the columns are {listed}")
+
+
+def _read(table: pa.Table, bound: Column) -> Any:
+    """A "score" may also come as the scores of classes 0 and 1."""
+    name, holds, in_pair = bound
+    column = (_values if holds in ("label", "key") else _numbers)(table, name)
+    if holds != "score" or "list<" not in str(column.type):
         return column
-    positive = evaluator.pos_label
     lengths = pc.list_value_length(column).drop_null().unique().tolist()
-    if evaluator.logits or positive not in (None, 0, 1) or lengths not in ([], [2]):
+    if in_pair is None or lengths not in ([], [2]):
         raise BadRowError(
             f"column {name!r} holds arrays, which a BinaryEvaluator takes only as the "
             "probabilities of classes 0 and 1: pick out one score, or give "
             "evaluator=MulticlassEvaluator()"
         )
-    return pc.list_element(column, 1 if positive is None else positive)
+    return pc.list_element(column, in_pair)
 
 
 def _numbers(table: pa.Table, name: str) -> pa.ChunkedArray:

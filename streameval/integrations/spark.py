@@ -37,7 +37,7 @@ def evaluate(
     """
     if frame.isStreaming:
         raise ValueError("the frame is a stream: evaluate each batch of it in foreachBatch")
-    job = Job.of(evaluator, y_true, y_pred, w, by, frame.columns)
+    job = Job(evaluator, y_true, y_pred, w, by, frame.columns)
     # Numbered, since mapInArrow cannot take a name with a dot.
     rows = frame.select([_column(frame, x).alias(f"c{at}") for at, x in enumerate(job.columns)])
     # Spark picks how many tasks the merge is worth. The sort makes a rerun round as this run does.

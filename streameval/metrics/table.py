@@ -215,7 +215,16 @@ _ROWS = (
         classes="overall",
         is_monitored=True,
     ),
-    Metric("ece", "calibration error", "probabilities", probability.ece, is_gain=False),
+    Metric(
+        "ece",
+        "calibration error",
+        "probabilities",
+        probability.ece,
+        is_gain=False,
+        classes="overall",
+        classes_reason="version 0.1 stored some samples without their top score, or a reverted "
+        "sample outweighed the rest a billion times",
+    ),
     Metric(
         "normalized_entropy",
         "normalised entropy",

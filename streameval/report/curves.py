@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ZOOMS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-_DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
+_DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 
 
 class _Plot:
@@ -106,7 +106,7 @@ def plot_det(state: Any, ax: Axes | None = None, *, label: str | None = None, **
     plot.ax.set_xscale("function", functions=scale)
     plot.ax.set_yscale("function", functions=scale)
     plot.ax.set(xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names)
-    plot.ax.set(xlim=(ticks[0], ticks[-1]), ylim=(ticks[0], ticks[-1]))
+    plot.ax.set(xlim=(0.0001, ticks[-1]), ylim=(0.0001, ticks[-1]))
     plot.ax.tick_params(labelsize="small")
     return plot.ax
 

@@ -1,6 +1,7 @@
 """Metrics of many classes beyond the usual few, against scikit-learn."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,3 +88,47 @@ def test_the_brier_score_of_many_classes_and_of_two(w):
     two, labels, p = se.MulticlassEvaluator(), CLASSES == 0, ROWS[:, 0]
     two.update_many(labels, np.column_stack([1 - p, p]), w)
     assert two.brier_score() == close(sk.brier_score_loss(labels, p, sample_weight=w))
+
+
+def top_class_ece(rows, w, n_bins=10):
+    confidence, w = ROWS[rows].max(axis=1), np.ones(600) if w is None else w
+    gaps = w[rows] * ((PREDICTED == CLASSES)[rows] - confidence)
+    return abs(np.bincount((confidence * n_bins).astype(int), gaps)).sum() / w[rows].sum()
+
+
+@weighted
+@pytest.mark.parametrize("logits", [None, True])
+def test_calibration_merges_reverts_slides_and_is_stored(w, logits):
+    scores, weights = np.log(ROWS) + 50 if logits else ROWS, np.ones(600) if w is None else w
+    first, last = se.MulticlassEvaluator(logits=logits), se.MulticlassEvaluator(logits=logits)
+    window = se.Window(first, 200)
+    first.update_many(CLASSES[:400], scores[:400], weights[:400])
+    last.update_many(CLASSES[400:], scores[400:], weights[400:])
+    whole = se.from_bytes((first + last).to_bytes())
+    assert whole.ece(15) == close(top_class_ece(slice(None), w, 15), abs=2e-7)
+    for row in range(600):
+        window.update(CLASSES[row], scores[row], weights[row])
+        window.current().ece()
+        if row < 400:
+            whole.revert(CLASSES[row], scores[row], weights[row])
+    brier = sk.brier_score_loss(CLASSES[400:], ROWS[400:], sample_weight=weights[400:])
+    for state in last, whole, window.current():
+        assert state.ece() == close(top_class_ece(slice(400, None), w), abs=2e-7)
+        assert state.brier_score() == close(brier)
+
+
+def test_calibration_that_cannot_be_known_is_undefined_with_the_reason():
+    old = se.load(Path(__file__).parents[1] / "golden" / "MulticlassEvaluator.v1.sev")
+    assert "version 0.1" in se.from_bytes(old.to_bytes()).summary()["undefined"]["ece"]
+    assert old.brier_score() == close((0.14 + 2 * 0.62 + 0.5 * 0.38 + 0.375) / 4.5)
+    old.reset()
+    old.update("cat", {"cat": 0.75, "dog": 0.25})
+    assert old.ece() == 0.25
+    old.update("dog", {"cat": 0.75, "dog": 0.2}, 1e12)
+    old.revert("dog", {"cat": 0.75, "dog": 0.2}, 1e12)
+    assert "outweighed" in old.summary()["undefined"]["ece"]
+    old.update("dog", {"cat": 3, "dog": 5})
+    for name in "ece", "brier_score":
+        assert "logits=True" in old.summary()["undefined"][name]
+    with pytest.raises(ValueError, match="divisor of 300"):
+        old.ece(7)

@@ -47,8 +47,12 @@ def test_the_golden_files_open(make):
     state = make()
     stored = se.load(GOLDEN / f"{state.kind}.v1.sev")
     assert type(stored) is type(state)
-    assert repr(stored) == repr(state)
-    assert repr(stored + state) == repr(state + state)
+    for old, new in (stored, state), (stored + state, state + state):
+        was, now = old.summary(), new.summary()
+        if make is multiclass:  # Version 0.1 did not keep what its calibration error needs.
+            assert "version 0.1" in was["undefined"].pop("ece")
+            now["ece"] = None
+        assert was == now
 
 
 def use(state):

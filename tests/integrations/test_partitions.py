@@ -14,7 +14,7 @@ from streameval.integrations.partitions import Job
 
 def count(columns, y_pred="p", w=None, by=None, evaluator=None):
     table = pa.table(columns)
-    return Job.of(evaluator, "y", y_pred, w, by, table.column_names).count(table.to_batches(1000))
+    return Job(evaluator, "y", y_pred, w, by, table.column_names).count(table.to_batches(1000))
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,13 @@ def test_two_classes():
     assert ev.recall_at_fpr(0.05) == close(recall)
 
 
-def test_many_classes():
-    mc, given = se.MulticlassEvaluator(), (ROWS, CLASSES, 6)
-    mc.update_many(CLASSES, ROWS)
+@pytest.mark.parametrize("logits", [None, True])
+def test_many_classes(logits):
+    mc, given = se.MulticlassEvaluator(logits=logits), (ROWS, CLASSES, 6)
+    mc.update_many(CLASSES, LOGITS if logits else ROWS)
+    for n_bins in 10, 15:
+        assert mc.ece(n_bins) == close(tm.multiclass_calibration_error(*given, n_bins))
+    assert mc.brier_score() == close((ROWS - torch.eye(6)[CLASSES]).square().sum(1).mean())
     for average in "macro", "weighted", "micro":
         assert mc.iou(average) == close(tm.multiclass_jaccard_index(*given, average))
     for weights in "linear", "quadratic":

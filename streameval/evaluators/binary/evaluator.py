@@ -16,6 +16,7 @@ from streameval.evaluators.binary.stored import (
 from streameval.evaluators.binary.summary import binary_layout
 from streameval.evaluators.printing import Layout, name_of
 from streameval.inputs.binary import BinaryChecker, LogitChecker
+from streameval.inputs.binding import Bound, Column, Names, one
 from streameval.inputs.shapes import Given, paired, refuse_class_axis
 from streameval.inputs.values import Label, as_label
 from streameval.storage.states import check_same
@@ -94,6 +95,11 @@ class BinaryEvaluator(BinaryReads, BinaryBase):
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         refuse_class_axis(class_axis)
         return paired(y_true, y_pred)
+
+    def bind(self, y_pred: Names) -> Bound:
+        may_pair = not self.logits and self.pos_label in (None, 0, 1)
+        in_pair = int(self.pos_label != 0) if may_pair else None
+        return Column(one(y_pred, self.kind), "score", in_pair)
 
     def for_window(self, samples: int, *, exact: bool) -> Self:
         max_bins = None if exact and samples > self._counts.histogram.max_bins else self.max_bins

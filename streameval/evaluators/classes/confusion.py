@@ -6,6 +6,7 @@ from typing import Any, Self
 from streameval.evaluators.classes.confusion_base import ConfusionBase
 from streameval.evaluators.classes.reads import ClassReads
 from streameval.evaluators.classes.stored import Entries, pack_matrix, unpack_matrix
+from streameval.inputs.binding import Bound, Column, Names, one
 from streameval.inputs.classes import LabelChecker
 from streameval.inputs.shapes import Given, paired, refuse_class_axis
 from streameval.inputs.values import Label
@@ -33,6 +34,9 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
 
     def __getitem__(self, label: Any) -> Confusion:
         return self.confusion(label)
+
+    def bind(self, y_pred: Names) -> Bound:
+        return Column(one(y_pred, self.kind), "label")
 
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         refuse_class_axis(class_axis)

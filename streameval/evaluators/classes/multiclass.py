@@ -17,6 +17,7 @@ from streameval.evaluators.binary.stored import (
     table_of,
     unpack_as_binary,
 )
+from streameval.evaluators.classes.confidence import are_sound
 from streameval.evaluators.classes.multiclass_base import FIRST, MulticlassBase
 from streameval.evaluators.classes.one_vs_rest import OneVsRest
 from streameval.evaluators.classes.reads import Average, ClassReads, Labels, refuse_average
@@ -29,6 +30,7 @@ from streameval.evaluators.classes.stored import (
     unpack_matrix,
 )
 from streameval.histogram.histogram import UNLIMITED
+from streameval.inputs.binding import Bound, Names, each
 from streameval.inputs.classes import ScoreChecker
 from streameval.inputs.labels import declare
 from streameval.inputs.shapes import Given, scored
@@ -50,6 +52,7 @@ class _Contents(NamedTuple):
     counts: list[BinaryCounts]  # First those of a class that nobody has named.
     mentions: Ints
     loss: tuple[float, float]
+    gaps: dict[str, float] | None
 
 
 class MulticlassEvaluator(ClassReads, MulticlassBase):
@@ -99,6 +102,9 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         declared = self._classes.declared
         usual = {"classes": declared and list(declared), "max_bins": self._max_bins}
         return usual | {"logits": self.logits} | self._ignoring.settings()
+
+    def bind(self, y_pred: Names) -> Bound:
+        return each(y_pred)
 
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         return scored(y_true, y_pred, class_axis, list(self._classes.declared or ()))
@@ -219,6 +225,15 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             )
         return math.fsum(parts.values()) / (2 if len(parts) == 2 else 1)
 
+    def ece(self, n_bins: int = 10) -> float:
+        """Top-class calibration error: the mean gap between confidence and accuracy in even bins.
+
+        Confidence is the probability of the predicted class. `n_bins` must divide 300.
+        """
+        with self.guard:
+            error = ratio(self._gaps.total(n_bins), self._cells.weight())
+            return math.nan if math.isnan(self.log_loss()) else error
+
     def _contents(self) -> _Contents:
         listing, by_place = self._listing(), self._counted()
         places = list(listing.values())
@@ -229,6 +244,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             [by_place[at] for at in [0, *places]],
             np.asarray(self._mentions)[places],
             (self._loss.whole, self._loss.fraction),
+            self._gaps.stored(),
         )
 
     def _take(self, contents: _Contents, max_bins: int | None) -> None:
@@ -254,6 +270,7 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             self._share_bins()
             np.asarray(self._mentions)[places] += contents.mentions
             self._loss.add(*contents.loss)
+            self._gaps.add_stored(contents.gaps)
 
     def absorb(self, other: Self) -> None:
         """Classes are matched by name, the smaller `max_bins` holds, and so does `logits=False`."""
@@ -272,12 +289,12 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
             return self.pass_on(twin)
 
     def pack(self) -> tuple[dict[str, Any], list[bytes]]:
-        classes, cells, (columns, mass), counts, mentions, loss = self._contents()
+        classes, cells, (columns, mass), counts, mentions, loss, gaps = self._contents()
         header: dict[str, Any] = {"settings": as_stored(self.settings()), "classes": classes}
         header |= self._ignoring.header() | ({"overfull": self._overfull} if self._overfull else {})
         parts = [pack_matrix(len(classes), cells), pack_cells(columns - 1, mass)]
         parts += map(pack_as_binary, counts)
-        return header | {"mentions": mentions.tolist(), "loss": loss}, parts
+        return header | {"mentions": mentions.tolist(), "loss": loss, "gaps": gaps}, parts
 
     @classmethod
     def unpack(cls, header: dict[str, Any], parts: list[memoryview]) -> Self:
@@ -290,18 +307,22 @@ class MulticlassEvaluator(ClassReads, MulticlassBase):
         positives = np.bincount(cells[0] + 1, cells[2][:, 0], len(classes) + 1).tolist()
         n = sum(positives)
         whole, fraction = header["loss"]
+        gaps = header.get("gaps") if n else {}
         if not (
             [(one.size(0), one.size(1)) for one in counts] == [(n - x, x) for x in positives]
             and mass[:, 0].sum() == n
             and 0 <= self._overfull <= n
             and 0 <= whole < 1e290
             and 0 <= fraction <= 1
+            and are_sound(gaps, cells[2][:, 1].sum())
             and len(mentions) == len(classes)
             and 0 <= mentions.min(initial=0) <= mentions.max(initial=0) <= n
         ):
             raise ValueError("its scores do not fit its counts")
         ranks = indices + 1, mass
-        self._take(_Contents(classes, cells, ranks, counts, mentions, (whole, fraction)), None)
+        self._take(
+            _Contents(classes, cells, ranks, counts, mentions, (whole, fraction), gaps), None
+        )
         if self.classes != header["classes"]:
             raise ValueError("its classes do not fit its counts")
         return self

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from streameval.evaluators.binary.counts cimport BinaryCounts
 from streameval.evaluators.classes.cells cimport Cells
+from streameval.evaluators.classes.confidence cimport ConfidenceGaps
 from streameval.evaluators.classes.staging cimport Stage
 from streameval.evaluators.protocol cimport CompiledEvaluator
 from streameval.histogram.histogram cimport ScoreHistogram
@@ -30,6 +31,7 @@ cdef class MulticlassBase(CompiledEvaluator):
     cdef readonly ScoreChecker _classes
     cdef readonly Cells _cells, _ranks
     cdef readonly LossSum _loss
+    cdef readonly ConfidenceGaps _gaps
     cdef readonly int64_t[::1] _mentions
     cdef public object _max_bins
     cdef public int64_t _removable
@@ -41,6 +43,7 @@ cdef class MulticlassBase(CompiledEvaluator):
     cdef int64_t[::1] _turns, _by_turn, _places, _all_places
     cdef double[::1] _scores, _kept, _unscored
     cdef int64_t _loaded
+    cdef double _top_kept
 
     cpdef _fit_classes(self)
     cdef inline _flush(self)
@@ -54,7 +57,7 @@ cdef class MulticlassBase(CompiledEvaluator):
     @cython.locals(total=double, index=int64_t)
     cdef inline bint _is_overfull(self) noexcept
     @cython.locals(
-        top=double, score=double, other=double, own=int64_t, index=int64_t,
+        top=double, top_kept=double, score=double, other=double, own=int64_t, index=int64_t,
         turn=int64_t, its_turn=int64_t, first=int64_t, last=int64_t, ahead=int64_t,
     )
     cdef inline (int64_t, int64_t, double) _rank(self, int64_t true) noexcept

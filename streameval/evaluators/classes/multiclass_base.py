@@ -9,6 +9,7 @@ import numpy as np
 from streameval.evaluators.binary.base import refuse_removal
 from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.classes.cells import Cells
+from streameval.evaluators.classes.confidence import ConfidenceGaps
 from streameval.evaluators.classes.staging import Stage
 from streameval.evaluators.protocol import CompiledEvaluator, no_such_sample
 from streameval.histogram.histogram import UNLIMITED, ScoreHistogram
@@ -94,6 +95,7 @@ class MulticlassBase(CompiledEvaluator):
         self._overfull = 0  # Samples whose scores sum to too much for probabilities.
         self.count_ignored(-self.ignored)
         self._cells, self._ranks, self._loss = Cells(), Cells(), LossSum()
+        self._gaps = ConfidenceGaps(self._logits)
         histogram = ScoreHistogram(self._max_bins or UNLIMITED, self._removable)
         self._stage = Stage([BinaryCounts(0.5, histogram)])
         self._mentions = memoryview(np.zeros(1, np.int64))  # The samples that scored each class.
@@ -185,10 +187,11 @@ class MulticlassBase(CompiledEvaluator):
 
         In a tie, the earlier class wins. Sums stand in for branches, which would be mispredicted.
         """
-        top, own = self._scores[0], -1
+        top, top_kept, own = self._scores[0], self._kept[0], -1
         for index in range(self._loaded):
-            top = max(top, self._scores[index])
+            top, top_kept = max(top, self._scores[index]), max(top_kept, self._kept[index])
             own = max(own, (index + 1) * (self._places[index] == true) - 1)
+        self._top_kept = top_kept
         score, turn = self._scores[max(own, 0)], self._turns[true]
         first = last = len(self._turns)
         ahead = 0
@@ -214,6 +217,7 @@ class MulticlassBase(CompiledEvaluator):
         self._cells.add(true, predicted, weight)
         self._ranks.add(1, rank, weight)
         self._loss.count(score, self._logits, weight)
+        self._gaps.count(self._top_kept, predicted == true, weight)
         for index in range(self._loaded):
             self._mentions[self._places[index]] += 1
 
@@ -308,6 +312,7 @@ class MulticlassBase(CompiledEvaluator):
         self._cells.remove(true, predicted, w)
         self._ranks.remove(1, rank, w)
         self._loss.count(score, self._logits, -w)
+        self._gaps.remove(self._top_kept, predicted == true, w, self._cells.weight())
         self._overfull -= self._overfull > 0 and self._is_overfull()
         if is_cancelled(self._cells.weight(), w):
             self._recount_loss()

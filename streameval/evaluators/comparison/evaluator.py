@@ -14,6 +14,7 @@ from streameval.evaluators.printing import Layout, or_none
 from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.histogram.histogram import UNLIMITED
 from streameval.histogram.joint import JointTable
+from streameval.inputs.binding import Bound, Names
 from streameval.inputs.shapes import Given, axes_of
 from streameval.inputs.values import listed
 from streameval.metrics.paired import Pairs
@@ -75,6 +76,16 @@ class Comparison(ComparisonBase):
         """The number of samples, not counting those of weight 0."""
         with self.guard:
             return int(self._baseline.n)
+
+    def bind(self, y_pred: Names) -> Bound:
+        if isinstance(y_pred, str) or set(y_pred) != set(self._models):
+            given = y_pred if isinstance(y_pred, str) else list(y_pred)
+            raise ValueError(
+                f"y_pred is {given!r}: expected a list of the columns that are named after the "
+                f"models, {self.models!r}"
+            )
+        columns: dict[str, Any] = {x: model.bind(y_pred[x]) for x, model in self._models.items()}
+        return columns
 
     def _check_name(self, name: str) -> str:
         if name not in self._models:

@@ -24,6 +24,7 @@ from streameval.evaluators.multilabel.counts import LabelCounts
 from streameval.evaluators.multilabel.reads import MultilabelReads
 from streameval.evaluators.protocol import Evaluator, no_such_sample, remove_each
 from streameval.inputs.batch import Batch, ClassScores
+from streameval.inputs.binding import Bound, Names, each
 from streameval.inputs.checker import Sample
 from streameval.inputs.labels import declare
 from streameval.inputs.multilabel import UNKNOWN, MultilabelChecker
@@ -149,6 +150,13 @@ class MultilabelEvaluator(MultilabelReads, Evaluator):
                 **self._ignoring.settings(),
             )
             return self.pass_on(twin)
+
+    def bind_labels(self, y_true: Names) -> Bound:
+        return self.bind(y_true)
+
+    def bind(self, y_pred: Names) -> Bound:
+        """One column holds a list for each sample; of several, each holds a label's numbers."""
+        return each(y_pred, "label" if isinstance(y_pred, str) else "number")
 
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         return tabled(y_true, y_pred, class_axis, len(self._declared or ()))
