@@ -87,7 +87,7 @@ def looks(count=1000):
             limit(f"{name}, {positives:.0%} positive", runs / count, 0.05, percent)
 
 
-def power(count=100, aim=20_000):
+def power(count=100, aim=10_000):
     """For each metric, the challenger's lead is such that one look needs about `aim` samples."""
     heading("Samples until 80% of runs have had an anytime verdict, over those for a single look")
     for positives in RATES:
@@ -96,7 +96,7 @@ def power(count=100, aim=20_000):
         for name, [z] in pilot.items():
             lead, rejected, firsts = 0.3 * (1.96 + 0.84) / (abs(z) / 10), 0, []
             for _ in range(count):
-                pair = equal_models(rng, LENGTH, positives, lead)
+                pair = equal_models(rng, 5 * aim, positives, lead)
                 screen = {name: z_scores(*pair, EVERY)[name]}
                 rejected += abs(screen[name]) > 1.96
                 firsts.append(first_verdicts(*pair, EVERY, screen).get(name, np.inf))

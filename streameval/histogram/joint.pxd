@@ -8,7 +8,7 @@ ctypedef const uint8_t Cell
 ctypedef const double Number
 
 cdef int64_t _KIND, _FIRST, _SECOND, _SAMPLES, _WEIGHT, _SQUARES, _STRATUM, _FIELDS
-cdef int64_t _CUTS, _ROWS_EACH
+cdef int64_t _CUTS, _THINNED, _ROWS_EACH
 cdef uint64_t _GOLDEN, _UNSIGNED
 
 cdef uint64_t _mix(uint64_t value) noexcept
@@ -27,6 +27,7 @@ cdef class JointTable:
     cdef double[:, ::1] _rows, _cuts
     cdef int32_t[::1] _slots
 
+    cdef inline int64_t _limit(self) noexcept
     @cython.locals(size=int64_t, rows=double[:, ::1])
     cdef _allocate(self, int64_t capacity)
     @cython.locals(across=int64_t, down=int64_t, step=int64_t)
@@ -38,6 +39,7 @@ cdef class JointTable:
     cdef inline void _put(
         self, int64_t kind, double first, double second, double samples, double weight, double squares
     ) noexcept
+    @cython.locals(limit=int64_t)
     cpdef int reserve(self) except -1
     @cython.locals(row_at=Number[:, ::1], row=Py_ssize_t)
     cdef bint _refill(self, object rows, int64_t capacity, int64_t step) except -1

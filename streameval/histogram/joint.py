@@ -20,7 +20,8 @@ from streameval.metrics.scores import Floats, Sides
 _KIND, _FIRST, _SECOND, _SAMPLES, _WEIGHT, _SQUARES, _STRATUM, _FIELDS = range(8)
 _CUTS = 1024  # On each axis: half at the quantiles of each class, and densest in their tails.
 _QUANTILES = np.sin(np.linspace(0, np.pi / 2, _CUTS // 2)) ** 2
-_ROWS_EACH = 6  # A class is spread over at least the budget divided by this, however close it lies.
+_THINNED = 8192  # The budget of a thinned table, at most. More would hardly sharpen a variance.
+_ROWS_EACH = 4  # A class is spread over at least the budget divided by this, however close it lies.
 _GOLDEN = 0x9E3779B97F4A7C15
 _UNSIGNED = 0xFFFFFFFFFFFFFFFF
 
@@ -44,6 +45,9 @@ class JointTable:
         self._draws = 0
         self._step = 0  # A stratum spans so many cuts. At 0 there are no strata.
         self._allocate(0)
+
+    def _limit(self) -> int:
+        return min(self.budget, _THINNED) if self.is_thinned else self.budget
 
     def _allocate(self, capacity: int) -> None:
         size = 2
@@ -88,7 +92,7 @@ class JointTable:
     def _is_full(self, row: int, side: int) -> bool:
         if not self._step:
             return self.is_thinned
-        return self._rows[row, _SQUARES] * self.budget > _ROWS_EACH * self._totals[side]
+        return self._rows[row, _SQUARES] * self._limit() > _ROWS_EACH * self._totals[side]
 
     def _put(
         self, kind: int, first: float, second: float, samples: float, weight: float, squares: float
@@ -113,11 +117,11 @@ class JointTable:
     def reserve(self) -> None:
         """Make room for one more row."""
         if self._room == 0:
-            rows = self.rows()
-            if len(rows) > self.budget:
+            rows, limit = self.rows(), self._limit()
+            if len(rows) > limit:
                 self._thin(rows)
             else:
-                self._refill(rows, min(2 * len(rows) + 4, self.budget + self.budget // 2), 0)
+                self._refill(rows, min(2 * len(rows) + 4, limit + limit // 2), 0)
 
     def _refill(self, rows: Floats, capacity: int, step: int) -> bool:
         """Start again from `rows`, and say whether they all went in."""
@@ -128,7 +132,7 @@ class JointTable:
         for row in range(len(row_at)):
             self._totals[row_at[row, _KIND] >= 4] += row_at[row, _SQUARES]
         for row in range(len(row_at)):
-            if step and 4 * self._used > 3 * self.budget:
+            if step and 4 * self._used > 3 * self._limit():
                 return False
             self._put_row(row_at, row)
         return True
@@ -155,7 +159,7 @@ class JointTable:
         cuts.sort()
         self._cuts: memoryview[float] = memoryview(cuts)
         self.is_thinned, step = True, 1
-        while not self._refill(rows, self.budget + self.budget // 2, step):
+        while not self._refill(rows, 3 * self._limit() // 2, step):
             step *= 2
 
     def add(self, cell: int, other: int, first: float, second: float, weight: float) -> None:
@@ -197,7 +201,8 @@ class JointTable:
 
     def merge(self, other: JointTable) -> None:
         row_at: memoryview[float] = memoryview(other.rows())
-        self.is_thinned |= other.is_thinned
+        if other.is_thinned and not self.is_thinned:
+            self.is_thinned, self._room = True, 0  # Its limit is now lower.
         for row in range(len(row_at)):
             self.reserve()
             self._totals[row_at[row, _KIND] >= 4] += row_at[row, _SQUARES]
