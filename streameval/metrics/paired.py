@@ -13,7 +13,7 @@ import numpy as np
 
 from streameval.metrics import intervals
 from streameval.metrics.counts import Confusions, ratio
-from streameval.metrics.logits import sigmoid
+from streameval.metrics.logits import as_probabilities, sigmoid
 from streameval.metrics.scores import Floats, Ints, ScoreTable
 from streameval.metrics.sums import loss_of_score
 from streameval.metrics.table import Metric
@@ -88,23 +88,20 @@ def of_losses(pairs: Pairs, metric: Metric, logits: list[bool]) -> Noise:
     return Noise(pairs.spread(second - first, pairs.samples > 0), first != second, np.ones(2))
 
 
-def _losses(metric: Metric, sides: Ints | int, scores: Floats, are_logits: bool) -> Floats:
+def _losses(metric: Metric, sides: Ints, scores: Floats, are_logits: bool) -> Floats:
     given: Floats = np.where(sides, scores, (not are_logits) - scores)  # To the true label.
     if metric.name == "brier_score":
         return (1 - (sigmoid(given) if are_logits else given.clip(0, 1))) ** 2
     return np.array([loss_of_score(score, are_logits) for score in given.tolist()])
 
 
-def loss_error(table: ScoreTable, metric: Metric) -> float:
-    """How far a mean loss may be from that of the unrounded scores."""
-    are_logits, table = table.log_odds is not None, table.log_odds or table
-    middles, tops = table.scores, table.tops(np.arange(len(table.scores)))
-    error = 0.0
-    for side, worst, weights in (0, tops, table.negatives), (1, table.thresholds, table.positives):
-        # A loss is convex, so it changes most towards the worse end of a bin.
-        gaps = _losses(metric, side, worst, are_logits) - _losses(metric, side, middles, are_logits)
-        error += float((gaps * weights).sum())
-    return error / float(table.negatives.sum() + table.positives.sum())
+def worst_loss(table: ScoreTable, metric: Metric) -> float:
+    """The mean loss if every sample were at the worse end of its bin."""
+    held = table.log_odds or table
+    none = np.zeros(len(held.scores))
+    ends = np.append(held.tops(np.arange(len(none))), held.thresholds)
+    worst = ScoreTable(ends, ends, np.append(held.negatives, none), np.append(none, held.positives))
+    return float(metric.function(worst if held is table else as_probabilities(worst)))
 
 
 def of_auc(pairs: Pairs, first: ScoreTable, second: ScoreTable) -> Noise:

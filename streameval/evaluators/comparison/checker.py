@@ -110,7 +110,7 @@ def model_columns(names: list[str], y_pred: Any) -> dict[str, Any]:
     if columns is not None:
         return {name: _pick(name, columns) for name in names}
     table = y_pred if isinstance(y_pred, list | tuple) else as_array(y_pred)
-    shape = getattr(table, "shape", (len(y_pred),))
+    shape = (len(table),) if isinstance(table, list | tuple) else table.shape
     if shape[1:] == (len(names),):
         return dict(zip(names, table.T, strict=True))  # type: ignore[union-attr]
     if len(shape) != 1:

@@ -63,6 +63,8 @@ def judge(
         samples = paired.samples_for(pairs, metric, isinstance(first, BinaryReads))
         found = Difference.of((theirs[0] - ours[1], theirs[1] - ours[0]), pairs, noise, samples)
     low, high = found.interval(1 - (1 - level) / challengers, anytime)
+    if metric is not METRICS["log_loss"]:  # The others are shares.
+        low, high = max(low, -1.0), min(high, 1.0)
     p_value = math.nan if math.isnan(low) else min(found.p_value(anytime) * challengers, 1.0)
     winner = None
     if low > 0 or high < 0:
@@ -87,5 +89,6 @@ def _bounds(metric: Metric, model: Any, value: float) -> tuple[float, float]:
         return value, value
     if metric is METRICS["roc_auc"]:
         return model.roc_auc_bounds()
-    error = paired.loss_error(model.score_table(), metric)
+    # A loss is convex, so it changes less towards the better end of a bin.
+    error = abs(paired.worst_loss(model.score_table(), metric) - value)
     return value - error, value + error
