@@ -13,6 +13,7 @@ import sys
 import contests
 import numpy as np
 import polars as pl
+import shapes
 from harness import MISSED, compare, heading, limit, results, size, stream
 from jobs import MILLION, listed, on_one_thread, predicted, scored
 from memory import held_by, summarized
@@ -109,6 +110,16 @@ def multiclass_batches():
     )
     work = "multiclass and macro AUC, 200,000 × 10 in tensors of 1,024"
     compare(work, *contest, 2, repeat=7, tolerance=AUC)
+
+
+@guarded
+def multilabel_batches():
+    shapes.multilabel()
+
+
+@guarded
+def masks():
+    shapes.masks()
 
 
 def window(length, n=250_000):

@@ -17,7 +17,7 @@ from pathlib import Path
 from harness import MISSED, RESULTS_FILE, Result, heading
 
 TOPICS = [
-    *("guarded", "binary", "doors", "confusion", "multiclass", "groups", "windows"),
+    *("guarded", "binary", "doors", "confusion", "multiclass", "shapes", "groups", "windows"),
     *("comparison", "command", "engines", "monitor", "server"),
 ]
 CLOSE_CALLS = 5  # How many rows that met their targets are shown after the misses.

@@ -191,6 +191,8 @@ class Evaluator(State):
                 if samples is not None:
                     self._add_samples(samples)
                     return
+            if w is None and class_axis is None and self._add_repeats(y_true, y_pred):
+                return
             given = self.arrange(y_true, y_pred, w, class_axis)
             batch, ignoring = given.check(self.check).counted(), self._ignoring.plus(given.ignored)
             if len(batch):
@@ -198,6 +200,10 @@ class Evaluator(State):
             self._ignoring = ignoring
         finally:
             self.guard.exit()
+
+    def _add_repeats(self, y_true: Any, y_pred: Any) -> bool:
+        """Count a sound batch by its few distinct samples, if this kind can; and say if it did."""
+        return False
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         """Undo an `update`. With scores, this is possible only while they are held exactly."""

@@ -6,9 +6,11 @@ A *mark* is 1 for a label that a sample has, 0 for one that it lacks, and `UNKNO
 from __future__ import annotations
 
 import json
+import math
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Set
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -53,6 +55,8 @@ class Marks:
 
 
 def _spelled(marks: dict[Label, Any], unknown: Any) -> dict[Label, Any]:
+    if UNKNOWN not in marks.values():
+        return marks
     return {label: unknown if mark == UNKNOWN else mark for label, mark in marks.items()}
 
 
@@ -144,6 +148,8 @@ class MultilabelChecker(ClassChecker):
         self, rules: ClassLabels, row: Any, *, is_truth: bool
     ) -> tuple[dict[Label, Any], bool]:
         """One sample's marks or scores by label, and whether they were given by position."""
+        if type(row) is dict and (known := self._known_row(row, is_truth)) is not None:
+            return known, False
         read: Callable[[Any], Any] = self._mark if is_truth else _score
         if hasattr(row, "to_dict"):  # A row of a pandas frame.
             row = row.to_numpy() if list(row.index) == list(range(len(row))) else row.to_dict()
@@ -163,6 +169,17 @@ class MultilabelChecker(ClassChecker):
                 "update_many(), and for one label a sample, MulticlassEvaluator"
             )
         return dict(zip(self._positions(rules, len(items)), map(read, items), strict=True)), True
+
+    def _known_row(self, row: dict[Any, Any], is_truth: bool) -> dict[Label, Any] | None:
+        """A dict of known labels and plainly sound values, which needs no check of each."""
+        values = list(row.values())
+        if not ({str, int} >= set(map(type, row)) and all(map(self.place_of, row))):
+            return None
+        types = set(map(type, values))
+        if types <= {bool, int} and set(values) <= {0, 1}:
+            return dict(zip(row, map(int if is_truth else float, values), strict=True))
+        is_sound = types == {float} and not (is_truth or any(map(math.isnan, values)))
+        return dict(row) if is_sound else None
 
     def _are_names(self, items: Collection[Any]) -> bool:
         return all(isinstance(item, str) and not self._ignoring.has(item) for item in items)
@@ -260,7 +277,7 @@ class MultilabelChecker(ClassChecker):
         self.admit_column(batch.y_pred)
 
     def learn_sample(self, y_true: Any, y_pred: Any) -> None:
-        for label in (*y_true, *y_pred):
+        for label in filterfalse(self.place_of, (*y_true, *y_pred)):
             self.admit(label)
 
     def width(self) -> int:

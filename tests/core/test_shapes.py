@@ -1,6 +1,7 @@
 """Tokens, masks and one-hot labels, and the padding that `ignore` leaves out."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -159,6 +160,19 @@ def test_masks_agree_with_the_peers():
     for labels in y, y[:, None]:
         mc = fed(se.MulticlassEvaluator(logits=True, ignore=255), labels, z)
         assert mc.iou() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("stray", [0, 255, -100, 256, -257])
+def test_a_long_batch_of_small_labels_equals_its_rows(stray):
+    y, predicted = np.random.default_rng(0).integers(5, size=(2, 3, 11_001))
+    y[2, -1] = stray
+    for ignore in [], [stray], range(5):
+        make = partial(se.ConfusionMatrix, ignore=ignore)
+        whole = fed(make(), torch.as_tensor(y), predicted.astype(np.uint8))
+        assert whole == fed(make(), y.ravel().tolist(), predicted.ravel().tolist())
+    y[1, 7] = -100
+    with pytest.raises(ValueError, match=r"row 1 of y_true: at \[7\].*ignore=-100"):
+        fed(se.ConfusionMatrix(), y, predicted)
 
 
 def test_a_doubt_about_the_class_axis_is_an_error():

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from streameval.evaluators.classes.confusion_base import ConfusionBase
 from streameval.evaluators.classes.reads import ClassReads
 from streameval.evaluators.classes.stored import Entries, pack_matrix, unpack_matrix
 from streameval.inputs.binding import Bound, Column, Names, one
 from streameval.inputs.classes import LabelChecker
+from streameval.inputs.pairs import distinct_pairs
 from streameval.inputs.shapes import Given, paired, refuse_class_axis
 from streameval.inputs.values import Label
 from streameval.metrics.counts import Confusion
@@ -41,6 +44,26 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
     def flatten(self, y_true: Any, y_pred: Any, class_axis: int | None) -> Given:
         refuse_class_axis(class_axis)
         return paired(y_true, y_pred)
+
+    def _add_repeats(self, y_true: Any, y_pred: Any) -> bool:
+        try:
+            flat = paired(y_true, y_pred) if hasattr(y_true, "ndim") and y_true.ndim else None
+            pairs = flat and distinct_pairs(flat.y_true, flat.y_pred)
+            if not pairs:
+                return False
+            given = self.arrange(pairs[0], pairs[1], None, None)
+            batch = self.check(given.y_true, given.y_pred, None)
+        except (TypeError, ValueError):  # The check of every row will say which is at fault.
+            return False
+        samples = given.kept(pairs[2], "w")
+        with self.guard.change():
+            rows, columns = (
+                self._classes.admit_column(labels).take(labels.codes).astype(np.int64)
+                for labels in (batch.y_true, batch.y_pred)
+            )
+            self._cells.add_entries(rows, columns, np.outer(samples, np.ones(3)))
+            self.count_ignored(int(pairs[2].sum() - samples.sum()))
+        return True
 
     def _take(self, classes: list[Label], entries: Entries) -> None:
         places = self._classes.admit_all(self._classes.check_labels(classes))
