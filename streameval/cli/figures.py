@@ -11,7 +11,7 @@ from streameval.metrics.table import CLASS_METRICS, METRICS
 from streameval.readers.categories import category
 
 _TOP_K = re.compile(r"top_(\d+)_accuracy")
-_AVERAGED = re.compile(r"(?:(macro|weighted|micro)_)?(\w+)")
+_AVERAGED = re.compile(r"(?:(macro|weighted|micro|samples)_)?(\w+)")
 
 
 class Figure(NamedTuple):

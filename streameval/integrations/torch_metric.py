@@ -42,7 +42,7 @@ class Metric(torchmetrics.Metric):
         )
         self.evaluator: Any = template.copy()  # This rank's samples.
         self._empty = template.to_bytes()
-        self._name = name or ("roc_auc" if "roc_auc" in headline else headline[0])
+        self._name = name or ("roc_auc" if "roc_auc" in headline or not headline else headline[0])
         self._options = options
         self._is_logged = self._is_computed = False
         check_metric(total, self._name)

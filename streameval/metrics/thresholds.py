@@ -37,13 +37,15 @@ def confusion_of_top(table: ScoreTable, weight: float) -> Confusion:
 
     A row that is cut counts in proportion, which is the mean over all ways to break its tie.
     """
+    if not len(table.scores):
+        return Confusion(*[math.nan] * 5)
     fp, tp, thresholds = table.flagged()
     flagged = fp + tp
     last = min(int(flagged.searchsorted(weight * (1 - 1e-12))), len(flagged) - 1)
     if flagged[last] <= weight * (1 + 1e-12):
         weight = flagged[last]  # It was the end of a row, but for rounding.
     false, true = (float(np.interp(weight, flagged, side)) for side in (fp, tp))
-    threshold = float(thresholds[last]) if last else math.nan
+    threshold = float(thresholds[last])
     return Confusion.of(float(fp[-1]) - false, false, float(tp[-1]) - true, true, threshold)
 
 

@@ -100,3 +100,18 @@ def test_each_undefined_metric_has_its_reason():
     for name in "roc_auc@5", "f1@fpr=0.1", "lift@", "nothing":
         with pytest.raises(ValueError, match=r"no metric.*lift@1%"):
             se.BinaryEvaluator().measure(name)
+
+
+def test_logits_give_what_their_probabilities_do():
+    cuts, ev = ("lift@1%", "precision@50", "recall@fpr=0.01"), se.BinaryEvaluator(logits=True)
+    ev.update_many(LABELS, np.log(SCORES / (1 - SCORES)))
+    ours, expected = ev.summary(*cuts), evaluated(LABELS, SCORES).summary(*cuts)
+    for name in *cuts, "gini", "normalized_entropy", "calibration_ratio":
+        assert ours[name] == close(expected[name]), name
+    assert evaluated([0, 0, 1, 1], [40, 45, 50, 55], logits=True).confusion(top=2).iou() == 1
+
+
+def test_class_scores_that_may_not_be_ranked_have_no_top():
+    mc = se.MulticlassEvaluator()
+    mc.update_many([0, 1], [[5, 3], [0, 2.5]])
+    assert math.isnan(mc[0].confusion(top=1).tp)

@@ -105,6 +105,16 @@ def test_in_a_collection_each_keeps_its_own_samples():
     assert template.n == 0
 
 
+def test_masks_of_logits_with_padding():
+    generator = torch.Generator().manual_seed(0)
+    logits = torch.randn(2, 3, 3, 3, generator=generator)
+    masks = torch.randint(3, (2, 3, 3), generator=generator)
+    masks[0, 0] = -100
+    metric = Metric(se.MulticlassEvaluator(logits=True, ignore=-100), "iou")
+    theirs = torchmetrics.JaccardIndex("multiclass", num_classes=3, ignore_index=-100)
+    assert metric(logits, masks, class_axis=1).item() == pytest.approx(theirs(logits, masks).item())
+
+
 def test_groups_take_their_keys():
     metric = Metric(se.Grouped(se.BinaryEvaluator()))
     metric(SCORES(1), LABELS, key=torch.arange(len(LABELS)) % 2)

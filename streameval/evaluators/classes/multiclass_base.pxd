@@ -57,7 +57,7 @@ cdef class MulticlassBase(CompiledEvaluator):
     @cython.locals(total=double, index=int64_t)
     cdef inline bint _is_overfull(self) noexcept
     @cython.locals(
-        top=double, top_kept=double, score=double, other=double, own=int64_t, index=int64_t,
+        top=double, score=double, other=double, own=int64_t, index=int64_t,
         turn=int64_t, its_turn=int64_t, first=int64_t, last=int64_t, ahead=int64_t,
     )
     cdef inline (int64_t, int64_t, double) _rank(self, int64_t true) noexcept

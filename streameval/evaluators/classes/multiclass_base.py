@@ -187,11 +187,13 @@ class MulticlassBase(CompiledEvaluator):
 
         In a tie, the earlier class wins. Sums stand in for branches, which would be mispredicted.
         """
-        top, top_kept, own = self._scores[0], self._kept[0], -1
+        top, own = self._scores[0], -1
         for index in range(self._loaded):
-            top, top_kept = max(top, self._scores[index]), max(top_kept, self._kept[index])
+            top = max(top, self._scores[index])
             own = max(own, (index + 1) * (self._places[index] == true) - 1)
-        self._top_kept = top_kept
+        self._top_kept = self._kept[0] if self._logits else top
+        for index in range(self._loaded if self._logits else 0):
+            self._top_kept = max(self._top_kept, self._kept[index])
         score, turn = self._scores[max(own, 0)], self._turns[true]
         first = last = len(self._turns)
         ahead = 0
