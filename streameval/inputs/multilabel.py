@@ -188,11 +188,12 @@ class MultilabelChecker(ClassChecker):
         """One of whose labels nothing is known is `IGNORED`."""
         rules = self.rules()
         marks, has_every_mark = self._row(rules, y_true, is_truth=True)
-        if set(marks.values()) == {UNKNOWN} and (
-            has_every_mark or (isinstance(y_pred, Mapping | Set) and marks.keys() >= set(y_pred))
-        ):
+        is_blank = set(marks.values()) == {UNKNOWN}
+        if is_blank and has_every_mark:
             return IGNORED
         scores, has_every_score = self._row(rules, y_pred, is_truth=False)
+        if is_blank and marks.keys() >= scores.keys():  # Any other label is known to be absent.
+            return IGNORED
         _check_columns(marks, has_every_mark, scores, has_every_score)
         self.check_room(marks, scores)
         return _spelled(marks, self._unknown), scores, as_weight(w)

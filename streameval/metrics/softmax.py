@@ -14,6 +14,9 @@ def _gap(high: float, low: float) -> float:
 
 def log_odds(logits: memoryview[float], count: int, result: memoryview[float]) -> None:
     """For each of the first `count` logits, itself less the log of the summed exp of the others."""
+    if count == 1:
+        result[0] = _INFINITY
+        return
     top, second = logits[0], -_INFINITY
     for at in range(1, count):
         second = max(second, min(top, logits[at]))
@@ -29,6 +32,6 @@ def log_odds(logits: memoryview[float], count: int, result: memoryview[float]) -
     for at in range(count):
         steps = int(result[at])
         result[at] = _gap(logits[at], top) - math.log(1 + scale * (total - steps))
-    best = _gap(top, second) - math.log(total / _STEPS) if count > 1 else _INFINITY
+    best = _gap(top, second) - math.log(total / _STEPS)
     for at in range(count):
         result[at] = best if logits[at] == top else result[at]

@@ -147,6 +147,13 @@ def test_a_late_label_was_absent_from_earlier_samples(settings):
     assert ml.summary() == fed(truths, predictions, labels=["a", "b", "c"], **settings).summary()
 
 
+def test_a_sample_is_ignored_only_if_nothing_is_known_of_it():
+    truths, rows = [{0: -1, 1: -1}, {0: -1}], [[0.1, 0.9], [0.1, 0.9]]
+    ml = fed(truths, rows, ignore=-1)
+    assert (ml.n, ml.ignored, ml.hamming_loss()) == (1, 1, 1)
+    assert ml == looped(truths, rows, ignore=-1)
+
+
 def test_lists_of_names_that_happen_to_be_of_one_length():
     for rows in [["a"], ["b"]], [[], []]:
         assert fed(pa.array(rows, pa.list_(pa.string())), rows) == fed([*map(set, rows)], rows)
