@@ -113,12 +113,13 @@ class Guard:
             _process.changes += 1
             if not is_atomic:
                 self._in_python = True
-                _process.in_python.append(self._owner)
+                _process.in_python.append(threads.get_ident())
         self._changes += 1
 
     def _wait_for_fork(self) -> None:
-        for _ in range(0 if self._owner in _process.in_python else _PAUSES_FOR_FORK):
-            if _process.forker in (0, self._owner):
+        me = threads.get_ident()  # A part of a group or a window changes with no owner of its own.
+        for _ in range(0 if me in _process.in_python else _PAUSES_FOR_FORK):
+            if _process.forker in (0, me):
                 return
             time.sleep(_PAUSE)
 
@@ -130,7 +131,7 @@ class Guard:
             _process.changes -= 1
             if self._in_python:
                 self._in_python = False
-                _process.in_python.remove(self._owner)
+                _process.in_python.remove(threads.get_ident())
 
     def is_changing(self) -> bool:
         return self._changes > 0

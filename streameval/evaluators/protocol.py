@@ -264,11 +264,17 @@ def remove_each(evaluator: Any, batch: Batch) -> None:
         raise
 
 
+class NoSuchSampleError(ValueError):
+    def __str__(self) -> str:  # Put off, since `repr` lets signal handlers run.
+        y_true, y_pred, w = self.args
+        return (
+            f"cannot revert label {y_true!r} with prediction {y_pred!r:.200} and weight {w!r}: "
+            "no such sample was added"
+        )
+
+
 def no_such_sample(y_true: Any, y_pred: Any, w: float) -> ValueError:
-    return ValueError(
-        f"cannot revert label {y_true!r} with prediction {y_pred!r:.200} and weight {w!r}: "
-        "no such sample was added"
-    )
+    return NoSuchSampleError(y_true, y_pred, w)
 
 
 def check_template(template: Any, verb: str, advice: str = "") -> Evaluator:

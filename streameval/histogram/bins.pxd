@@ -4,7 +4,6 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from streameval.histogram cimport layouts
 from streameval.histogram.layouts cimport RowArray, Word
 from streameval.histogram.rounding cimport Rounded, fewest_dropped, is_crowd, rounded
-from streameval.metrics.cancellation cimport can_remove
 
 cdef int64_t _ROW_BYTES, _PLENTY, _FEW_ROWS, _MAGNITUDE, _HALF, _ONE
 cdef uint64_t _GOLDEN, _UNSIGNED
@@ -83,8 +82,7 @@ cdef class Bins:
     cdef int64_t spare(self, int64_t row, int64_t side) noexcept
     cdef void promise(self, int64_t negatives, int64_t positives) noexcept
     cdef void deliver(self, int64_t row, int64_t side, int64_t samples) noexcept
-    @cython.locals(row=int64_t)
-    cdef int64_t find(self, int64_t side, double score, double weight, double peak) noexcept
+    cdef int64_t find(self, double score) noexcept
     cdef void shift(self, int64_t row, int64_t side, double samples, double weight) noexcept
     @cython.locals(middle=int64_t, half=int64_t)
     cdef int64_t outer_row(self, int64_t key) noexcept

@@ -7,7 +7,6 @@ import numpy as np
 from streameval.histogram import layouts
 from streameval.histogram.layouts import ROW_BYTES
 from streameval.histogram.rounding import MIN_CROWD, Rounded, fewest_dropped, is_crowd, rounded
-from streameval.metrics.cancellation import can_remove
 
 LEVELS = 53
 
@@ -291,10 +290,9 @@ class Bins:
         self._rows[row].samples[side] += samples
         self._rows[row].weights[side] += samples
 
-    def find(self, side: int, score: float, weight: float, peak: float) -> int:
-        """The row that holds an exact sample, or 0. `peak` is the most that a class has weighed."""
-        row = self._find(key_of(score), 0)
-        return row * can_remove(self.samples(row, side), self.weight(row, side), weight, peak)
+    def find(self, score: float) -> int:
+        """The row of an exact score, or 0."""
+        return self._find(key_of(score), 0)
 
     def shift(self, row: int, side: int, samples: float, weight: float) -> None:
         """Add samples to a row, or take them out, with no thought of crowding."""

@@ -5,7 +5,7 @@ from streameval.histogram.bins cimport Bins, score_of
 from streameval.histogram.rounding cimport Limits, Rounded, compact
 from streameval.histogram.running_auc cimport RunningAuc
 from streameval.histogram.tickets cimport Tickets
-from streameval.metrics.cancellation cimport is_cancelled
+from streameval.metrics.cancellation cimport can_remove, is_cancelled
 
 cdef int64_t _ROW_BYTES, _FEW_ROWS, _TICKET_COST
 
@@ -15,6 +15,7 @@ cdef class ScoreHistogram:
     cdef readonly int64_t max_bins
     cdef int64_t _removable, _limit, _changes, _read_at
     cdef double _peak
+    cdef bint _is_strict
     cdef Bins _bins
     cdef RunningAuc _running
     cdef object _reading
@@ -45,7 +46,10 @@ cdef class ScoreHistogram:
     cdef Limits _crowd_limits(self) noexcept
     cdef inline bint _can_remove(self) noexcept
     cpdef bint can_remove(self) except -1
+    @cython.locals(row=int64_t, samples=double, held=double)
     cdef inline int64_t _find(self, int64_t side, double score, double weight) except -1
+    @cython.locals(row=int64_t)
+    cdef int64_t samples_at(self, double score) noexcept
     cpdef bint holds(self, int64_t side, double score, double weight) except -1
     @cython.locals(row=int64_t)
     cpdef bint remove(self, int64_t side, double score, double weight) except -1

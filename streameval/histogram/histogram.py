@@ -11,7 +11,7 @@ from streameval.histogram.rounding import Rounded, compact
 from streameval.histogram.running_auc import RunningAuc
 from streameval.histogram.tickets import Tickets
 from streameval.metrics import ranking
-from streameval.metrics.cancellation import is_cancelled
+from streameval.metrics.cancellation import can_remove, is_cancelled
 from streameval.metrics.scores import Floats, ScoreTable, Sides
 
 UNLIMITED = 1 << 62
@@ -28,7 +28,7 @@ class ScoreHistogram:
 
     A sample is a *side*, which is 1 for a positive and 0 for a negative, a score that is not NaN,
     and a weight above 0. Up to `removable` distinct scores can be removed again, even if reads
-    round them.
+    round them; and a removal that would leave a row's weight inexact is then refused.
 
     Rows may be finer than `max_bins` allows, so that compaction is rare, and a read rounds a copy.
     Samples that memory has no room for wait until it has, so adding never fails halfway.
@@ -37,6 +37,7 @@ class ScoreHistogram:
     def __init__(self, max_bins: int, removable: int = 0) -> None:
         self.max_bins = max_bins
         self._removable = max(removable, max_bins)
+        self._is_strict = removable > 0
         self._peak = 0.0  # The most that a class has weighed when a sample was removed.
         self._running: RunningAuc | None = None
         self._reading: Reading | None = None
@@ -175,7 +176,14 @@ class ScoreHistogram:
 
     def _find(self, side: int, score: float, weight: float) -> int:
         self._peak = max(self._peak, self._bins.totals[side])
-        return self._bins.find(side, score, weight, self._peak) if self.can_remove() else 0
+        row = self._bins.find(score) if self.can_remove() else 0
+        samples, held = self._bins.samples(row, side), self._bins.weight(row, side)
+        return row if can_remove(samples, held, weight, self._peak, self._is_strict) else 0
+
+    def samples_at(self, score: float) -> int:
+        """How many samples have exactly this score, while `can_remove` holds."""
+        row = self._bins.find(score)
+        return int(self._bins.samples(row, 0) + self._bins.samples(row, 1))
 
     def holds(self, side: int, score: float, weight: float) -> bool:
         """Whether `remove` would succeed."""

@@ -187,7 +187,7 @@ class JointTable:
         row = self._slots[self._slot(_kind(cell, other), first + 0.0, second + 0.0, 0)]
         held = self._rows[row, _WEIGHT]
         self._peak = max(self._peak, held)
-        return row * can_remove(self._rows[row, _SAMPLES], held, weight, self._peak)
+        return row * can_remove(self._rows[row, _SAMPLES], held, weight, self._peak, False)
 
     def remove(self, row: int, weight: float) -> None:
         """Take a sample out of the row that `find` gave."""

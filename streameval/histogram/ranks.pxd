@@ -28,6 +28,7 @@ cdef class Ranks(Tree):
     @cython.locals(rows=RowArray, index=int64_t, side=int64_t)
     cdef void _build(self, bytearray entries, int64_t count) noexcept
     cdef inline bint _count_finer(self, int64_t key, double samples) noexcept
+    @cython.locals(was_weighted=bint)
     cdef bint follow_move(self, Bins bins) noexcept
     @cython.locals(key=int64_t, half=int64_t)
     cdef bint follow(self, int64_t row, int64_t side, double weight) noexcept

@@ -75,8 +75,8 @@ class Ranks(Tree):
         return self._finer.room > 0
 
     def follow_move(self, bins: Bins) -> bool:
-        self._bins = bins
-        return bins.levels[0] <= self._dropped
+        was_weighted, self._bins = self._bins.is_weighted, bins  # If so, its sums may be inexact.
+        return bins.levels[0] <= self._dropped and was_weighted == bins.is_weighted
 
     def follow(self, row: int, side: int, weight: float) -> bool:
         key, half = self._bins.key(row), 0

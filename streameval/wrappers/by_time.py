@@ -139,18 +139,17 @@ class TimeWindow(LastPanes, Generic[E]):
         oldest = np.maximum(np.maximum.accumulate(panes) - self._count + 1, self._oldest)
         kept = (panes >= oldest[-1]).nonzero()[0]
         codes, numbers = encode(panes[kept], "t")
-        parts = batch[kept].split(codes, len(numbers))
+        parts = (batch if len(kept) == len(batch) else batch[kept]).split(codes, len(numbers))
         with self.guard.change():
             self._input.checker.learn(batch)
             self._input.count_ignored(ignored)
             self._late += int(np.count_nonzero(panes < oldest))
-            self._advance(seconds.max())
+            self._advance(float(seconds.max()))
             if not self._has_room(len(kept)):
                 self._fold()
-            # Once a pane is folded, each step has the window counted afresh, so a log gains little.
-            is_logged = self._has_room(len(kept)) and (
-                len(kept) < _LONG_BATCH or self._folded.first() is None
-            )
+            # A busy window that the next read will count afresh gains nothing from a log.
+            is_direct = len(kept) >= _LONG_BATCH and self._is_stale and len(self._folded) > 0
+            is_logged = self._has_room(len(kept)) and not is_direct
             for pane, part in zip(numbers, parts, strict=True):
                 if is_logged:
                     self._append(pane, part.values())
@@ -162,9 +161,6 @@ class TimeWindow(LastPanes, Generic[E]):
             self._fold()
         self._folded.drop_before(self._oldest)
         self._folded.open(pane).add(batch)
-        if not self._is_stale:
-            self._tally.evaluator.add(batch)
-            self._first_folded = min(self._first_folded, pane)
 
     def _fold(self) -> None:
         """Count the logs into an evaluator for each pane, which takes bounded memory."""

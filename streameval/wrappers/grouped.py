@@ -96,7 +96,8 @@ class Grouped(GroupedBase, Generic[E]):
     ) -> None:
         # The batch is cut up before the change, since that takes most of the memory.
         new = [keys[code] for code in used_codes(codes.data, len(keys))]
-        is_short = len(batch) < _FEW_EACH * len(keys) and self._total.is_atomic
+        numbers = len(batch) * self._total.checker.width()
+        is_short = numbers < _FEW_EACH * len(keys) and self._total.is_atomic
         parts = batch.values() if is_short else batch.split(codes, len(keys))
         with self.guard.change():
             self._count_ignored(ignored)

@@ -3,7 +3,7 @@ cimport cython
 from streameval.evaluators.protocol cimport Evaluator
 from streameval.metrics.cancellation cimport is_cancelled
 
-cdef Py_ssize_t _SPARE
+cdef Py_ssize_t _SPARE, _MANY
 
 @cython.final
 cdef class Tally:
@@ -27,10 +27,10 @@ cdef class Log:
     cpdef bint keep_last(self, Py_ssize_t samples) except -1
     cdef tuple _columns(self, Py_ssize_t start, Py_ssize_t stop)
     @cython.locals(values=list, at=Py_ssize_t)
-    cdef _add(self, Evaluator evaluator, Py_ssize_t start, Py_ssize_t stop)
+    cdef _add(self, Evaluator evaluator, Py_ssize_t start, Py_ssize_t stop, bint is_atomic)
     cdef bint leave(self) except -1
     cpdef restart(self)
     @cython.locals(start=Py_ssize_t, stop=Py_ssize_t, at=Py_ssize_t, values=list, evaluator=Evaluator)
     cdef bint hide_old(self, Tally tally) except -1
     @cython.locals(stop=Py_ssize_t, at=Py_ssize_t)
-    cdef show_new(self, Tally tally)
+    cdef show_new(self, Tally tally, bint is_atomic)

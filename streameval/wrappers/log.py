@@ -7,6 +7,7 @@ from typing import Any
 from streameval.evaluators.protocol import Evaluator
 from streameval.metrics.cancellation import is_cancelled
 
+_MANY = 256  # Samples that are worth the fixed cost of a batch.
 _SPARE = 2048  # Samples that may have left before they are forgotten, or their rounding is undone.
 
 
@@ -55,10 +56,11 @@ class Log:
 
     def add_to(self, evaluator: Evaluator) -> None:
         """Count the samples that are in the window."""
-        self._add(evaluator, self._first, len(self._values) // 3)
+        self._add(evaluator, self._first, len(self._values) // 3, False)
 
-    def _add(self, evaluator: Evaluator, start: int, stop: int) -> None:
-        if evaluator.is_atomic or stop - start < 2:
+    def _add(self, evaluator: Evaluator, start: int, stop: int, is_atomic: bool) -> None:
+        """A batch is checked by Python, so an atomic change goes sample by sample."""
+        if is_atomic or stop - start < (_MANY if evaluator.is_atomic else 2):
             values = self._values
             for at in range(3 * start, 3 * stop, 3):
                 evaluator.add_sample(values[at], values[at + 1], values[at + 2])
@@ -88,9 +90,9 @@ class Log:
         self._first_shown, self._shown = self._first, max(self._shown, self._first)
         return True
 
-    def show_new(self, tally: Tally) -> None:
+    def show_new(self, tally: Tally, is_atomic: bool) -> None:
         stop = len(self._values) // 3
-        self._add(tally.evaluator, self._shown, stop)
+        self._add(tally.evaluator, self._shown, stop, is_atomic)
         for at in range(3 * self._shown + 2, 3 * stop, 3):
             tally.note(1, self._values[at])
         self._shown = stop

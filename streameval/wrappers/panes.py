@@ -23,6 +23,9 @@ class Panes:
         self._panes: SortedDict[int, Evaluator] = SortedDict()
         self._blocks: dict[int, Evaluator] = {}
 
+    def __len__(self) -> int:
+        return len(self._panes)
+
     def first(self) -> int | None:
         return self._panes.peekitem(0)[0] if self._panes else None
 

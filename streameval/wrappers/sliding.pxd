@@ -14,15 +14,16 @@ cdef class WindowBase(State):
     cdef public bint _is_stale
     cdef object _view
 
+    @cython.locals(is_atomic=bint)
     cdef _refresh(self, bint afresh)
-    cdef bint _catch_up(self) except -1
+    cdef bint _catch_up(self, bint is_atomic) except -1
 
 cdef class LastSamples(WindowBase):
     cdef readonly Log _log
     cdef readonly Py_ssize_t _size
 
     cpdef _append(self, object values)
-    cdef bint _catch_up(self) except -1
+    cdef bint _catch_up(self, bint is_atomic) except -1
 
 @cython.locals(seconds=double)
 cdef double _seconds(object t) except? -1.0
@@ -47,4 +48,4 @@ cdef class LastPanes(WindowBase):
     cpdef _advance(self, double seconds)
     cdef _expire(self, Log log)
     @cython.locals(log=Log)
-    cdef bint _catch_up(self) except -1
+    cdef bint _catch_up(self, bint is_atomic) except -1

@@ -85,13 +85,15 @@ class WindowBase(State):
         return self._view
 
     def _refresh(self, afresh: bool) -> None:
-        self.guard.begin(self._template.is_atomic and not afresh)
+        is_atomic = self._template.is_atomic and not afresh
+        self.guard.begin(is_atomic)
         try:
             self._is_stale = True  # It stays so if anything stops the work halfway.
             if afresh:
                 self._tally.clear()
                 self._restart()
-            self._is_stale = not (self._catch_up() and (afresh or self._tally.is_precise()))
+            if self._catch_up(is_atomic):
+                self._is_stale = not (afresh or self._tally.is_precise())
         finally:
             self.guard.end(True)
 
@@ -99,7 +101,7 @@ class WindowBase(State):
         """Prepare to show every sample in a tally that has been emptied."""
         raise NotImplementedError
 
-    def _catch_up(self) -> bool:
+    def _catch_up(self, is_atomic: bool) -> bool:
         raise NotImplementedError
 
     def _heading(self) -> str:
@@ -144,10 +146,10 @@ class LastSamples(WindowBase):
     def _restart(self) -> None:
         self._log.restart()
 
-    def _catch_up(self) -> bool:
+    def _catch_up(self, is_atomic: bool) -> bool:
         if not self._log.hide_old(self._tally):
             return False
-        self._log.show_new(self._tally)
+        self._log.show_new(self._tally, is_atomic)
         return True
 
 
@@ -261,14 +263,14 @@ class LastPanes(WindowBase):
         for log in self._logs.values():
             log.restart()
 
-    def _catch_up(self) -> bool:
+    def _catch_up(self, is_atomic: bool) -> bool:
         while self._expired:
             log = self._expired.pop()
             if not log.hide_old(self._tally):
                 return False
         if self._grown:
             for log in self._grown.values():
-                log.show_new(self._tally)
+                log.show_new(self._tally, is_atomic)
             self._grown.clear()
             self._last_pane = _NEVER
         return True

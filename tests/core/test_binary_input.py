@@ -254,6 +254,17 @@ def test_a_long_run_of_reverts_stays_small_and_right():
     assert 0 < held < 48 * 12_000
 
 
+def test_the_running_auc_forgets_huge_weights_that_were_reverted():
+    rng = np.random.default_rng(0)
+    ev = evaluated([0, 1] * 20, rng.random(40))
+    expected = ev.roc_auc()
+    for _ in range(1500):
+        for label, weight in [(0, 1e16), *[(1, 1)] * rng.integers(5)]:
+            ev.update(label, score := rng.random(), weight)
+            ev.revert(label, score, weight)
+        assert ev.roc_auc() == expected
+
+
 def test_merging():
     parts = looped([0, 0], [0.1, 0.8]), looped([1, 1], [0.2, 0.9]), se.BinaryEvaluator()
     assert se.merge(parts).roc_auc() == 0.75

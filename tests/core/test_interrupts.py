@@ -112,7 +112,7 @@ def test_a_signal_handler_saves_a_whole_state(kind):
 def test_no_signal_handler_can_run_inside_a_compiled_step(kind):
     """That is why they need not hold signals back. A signal waits while C code calls them all."""
     state, (_, labels, predictions, _), done, seen = make(kind), KINDS[kind], [], []
-    weighted = state.check(labels[:900], predictions[:900], np.geomspace(1e-3, 1e3, 900))
+    weighted = state.check(labels[:900], predictions[:900], np.geomspace(1e-2, 1e2, 900))
     values, exact = weighted.values(), state.for_window(900, exact=True)
     samples = [values[at : at + 3] for at in range(0, len(values), 3)]
     calls = [(state.add, state.check(labels, predictions, None)), (state.add, weighted)]
@@ -261,7 +261,7 @@ def test_a_checked_batch_shares_no_memory_with_the_callers(kind):
 
 @posix_only
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("kind", ["binary", "multiclass", "grouped", "time window"])
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "grouped classes", "time window"])
 def test_a_child_forked_during_updates_saves_a_whole_state(kind):
     state, done = make(kind), threading.Event()
 

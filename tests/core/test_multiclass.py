@@ -239,6 +239,17 @@ def test_a_revert_that_fails_on_the_last_class_changes_nothing():
     assert mc.to_bytes() == before
 
 
+def test_a_revert_may_spell_out_or_leave_out_a_score_of_0():
+    mc = fed(["a"], [{"a": 1.0, "b": 0.0}])
+    mc.revert("a", {"a": 1.0})
+    assert se.from_bytes(mc.to_bytes()) == se.MulticlassEvaluator()
+    rows = [{"a": 1.0}, {"a": 0.6, "b": 0.4}, {"a": 0.7, "c": 0.3}]
+    mc = fed(["a", "a"], rows[:2])
+    mc.revert("a", {"a": 1.0, "b": 0.0})
+    mc.update("c", rows[2])
+    assert mc == fed(["a", "c"], rows[1:])
+
+
 def test_reverting_a_huge_weight_leaves_the_log_loss_whole():
     mc = fed([0, 1], [[0.4, 0.6], [0.3, 0.7]])
     mc.update(2, [0.2, 0.8, 1e-15], 1e15)

@@ -102,6 +102,14 @@ def test_busy_windows_of_many_classes(kind):
     assert window.current() == fresh
 
 
+def test_a_view_that_is_held_changes_only_when_it_is_asked_for():
+    window = binary(60, 60)
+    window.update_many([1] * 5000, [0.5] * 5000, t=0)
+    view = window.current()
+    window.update_many([1] * 500, [0.5] * 500, t=0)
+    assert (view.n, window.current().n) == (5000, 5500)
+
+
 def test_memory_is_bounded_on_a_busy_stream():
     rng = np.random.default_rng(5)
     y, s = rng.integers(2, size=10_000), rng.random(10_000)

@@ -94,6 +94,16 @@ def test_huge_weights_leave_no_trace(kind, huge):
             assert getattr(window.current(), name)() == expected
 
 
+@pytest.mark.parametrize("scale", [1, 1e-180])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_weight_that_is_huge_only_in_its_own_class_leaves_no_trace(kind, scale):
+    window = se.Window(kind(), 4)
+    for y, p, w in (1, 1, 1), (0, 0, 1), (1, 1, 1e-14), (1, 0, 1e-14), (0, 0, 1):
+        window.update(y, [1 - p, p] if kind is se.MulticlassEvaluator else p, w * scale)
+        view = window.current()
+    assert (view if kind is se.BinaryEvaluator else view[1]).recall() == 0.5
+
+
 def test_many_classes_stay_exact():
     rng = np.random.default_rng(4)
     y, s = rng.integers(300, size=60), rng.random((60, 300))

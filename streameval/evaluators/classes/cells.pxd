@@ -19,6 +19,7 @@ cdef class Cells:
     cdef int64_t _side_bits, _shift, _used, _limit
     cdef bint _is_weighted, _is_dense
     cdef double _peak
+    cdef public bint is_strict
     cdef ClassCounts _counts
     cdef object _order
 

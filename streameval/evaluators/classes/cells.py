@@ -25,7 +25,8 @@ class Cells:
     weighs 1, the samples stand in for both sums. `reserve` must come before samples are added.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, is_strict: bool = False) -> None:
+        self.is_strict = is_strict  # Whether to refuse a removal that leaves a weight inexact.
         self._side_bits, self._used, self._limit = 2, 0, 0
         self._is_weighted = self._is_dense = False
         self._peak = 0.0  # The most that all cells have weighed when a sample was removed.
@@ -163,7 +164,7 @@ class Cells:
         slot = self._slot(true, predicted)
         self._peak = max(self._peak, self.weight())
         samples = self._samples[slot] if self._is_weighted or weight == 1 else 0.0
-        return can_remove(samples, self._weights[slot], weight, self._peak)
+        return can_remove(samples, self._weights[slot], weight, self._peak, self.is_strict)
 
     def remove(self, true: int, predicted: int, weight: float) -> None:
         """Take out a sample that the cell `holds`."""

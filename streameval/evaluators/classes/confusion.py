@@ -35,6 +35,11 @@ class ConfusionMatrix(ClassReads, ConfusionBase):
     kind = "ConfusionMatrix"
     headline = ("accuracy", "precision", "recall", "f1", "mcc")
 
+    def for_window(self, samples: int, *, exact: bool) -> Self:
+        twin: Self = self.empty()
+        twin._cells.is_strict = True
+        return twin
+
     def __getitem__(self, label: Any) -> Confusion:
         return self.confusion(label)
 

@@ -21,10 +21,11 @@ class ConfusionBase(CompiledEvaluator):
 
     def __init__(self, *, ignore: Any = None) -> None:
         super().__init__(Checker(), ignore)
+        self._cells = Cells()
         self.clear()
 
     def clear(self) -> None:
-        self._cells = Cells()
+        self._cells = Cells(self._cells.is_strict)
         self.checker = self._classes = LabelChecker(None, not self._may_ignore())
         self.count_ignored(-self.ignored)
 

@@ -78,10 +78,9 @@ cdef class MulticlassBase(CompiledEvaluator):
     )
     cdef list _find(self, object y_true, object y_pred, double w)
     @cython.locals(
-        by_place=list, counts=BinaryCounts, score=double,
+        by_place=list, counts=BinaryCounts, score=double, blank=double, n=int64_t, scored=int64_t,
         true=int64_t, predicted=int64_t, rank=int64_t, index=int64_t, place=int64_t,
     )
     cpdef remove_sample(self, object y_true, object y_pred, double w)
     cdef _recount_loss(self)
     cpdef bint _has_class(self, int64_t place) except -1
-    cdef _release(self, int64_t place)

@@ -94,7 +94,8 @@ class MulticlassBase(CompiledEvaluator):
         self.checker = self._classes = ScoreChecker(self._classes.declared, not self._may_ignore())
         self._overfull = 0  # Samples whose scores sum to too much for probabilities.
         self.count_ignored(-self.ignored)
-        self._cells, self._ranks, self._loss = Cells(), Cells(), LossSum()
+        self._cells, self._ranks = Cells(self._removable > 0), Cells(self._removable > 0)
+        self._loss = LossSum()
         self._gaps = ConfidenceGaps(self._logits)
         histogram = ScoreHistogram(self._max_bins or UNLIMITED, self._removable)
         self._stage = Stage([BinaryCounts(0.5, histogram)])
@@ -320,8 +321,14 @@ class MulticlassBase(CompiledEvaluator):
             self._recount_loss()
         for index in range(self._loaded):
             self._mentions[self._places[index]] -= 1
-            self._release(self._places[index])
-        self._release(true)
+        # The sample may have been added with a blank score that is now left out, or the reverse.
+        n, blank = self._cells.n(), -_INFINITY if self._logits else 0.0
+        for place in range(1, len(by_place)):
+            counts = by_place[place]
+            scored = n - counts.histogram.samples_at(blank)
+            self._mentions[place] = min(max(self._mentions[place], scored), n)
+            if not self._has_class(place):
+                self._classes.release(place)
 
     def _recount_loss(self) -> None:
         self._loss = LossSum()
@@ -335,7 +342,3 @@ class MulticlassBase(CompiledEvaluator):
         return self._cells.samples_with(place) > 0 or (
             place < len(self._mentions) and self._mentions[place] > 0
         )
-
-    def _release(self, place: int) -> None:
-        if not self._has_class(place):
-            self._classes.release(place)
