@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from streameval.evaluators.protocol cimport CompiledEvaluator
+from streameval.evaluators.protocol cimport CompiledEvaluator, Evaluator
 from streameval.histogram.joint cimport JointTable
 
 cdef class ComparisonBase(CompiledEvaluator):
@@ -9,7 +9,7 @@ cdef class ComparisonBase(CompiledEvaluator):
     cdef public list _joints
 
     @cython.locals(
-        at=int64_t, is_sound=bint, joint=JointTable,
+        at=int64_t, is_sound=bint, joint=JointTable, model=Evaluator,
         cell=int64_t, other=int64_t, first=double, second=double,
     )
     cpdef add_sample(self, object y_true, object y_pred, double w)
