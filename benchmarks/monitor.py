@@ -197,6 +197,34 @@ def many_pending(folder, pending):
     limit("`evaluate` straight after corrections in up to 20 panes", seconds, 0.2)
 
 
+def many_classes(folder, count=200_000, classes=1000):
+    """The same ids, times and slices, with a score or with a class and its confidence."""
+    rng, rows = np.random.default_rng(0), frame(0, count, count)
+    y = rng.integers(classes, size=count)
+    said = np.where(rng.random(count) < 0.8, y, rng.integers(classes, size=count))
+    many = rows | {"y_pred": said, "y_true": y, "confidence": rows["y_pred"]}
+    files = (folder / f"classes{k}.db" for k in range(99))
+
+    def load(columns, **settings):
+        with Monitor(next(files), slice_by="k", **settings) as m:
+            for first in range(0, count, 50_000):
+                part = {name: column[first : first + 50_000] for name, column in columns.items()}
+                m.write(part, part)
+            m.compact()
+            assert m.evaluate().n == count
+
+    ours, binary = race(lambda: load(many, classes=True), lambda: load(rows), repeat=2)
+    work = f"{classes:,} classes with labels, upkeep included, as a share of the binary rate"
+    limit(work, binary / ours, 0.5, lambda share: f"{share:.2f}", at_least=True)
+    with Monitor(next(files), slice_by="country", classes=True) as m:
+        m.write(labels=[{"id": "first", "y_true": "refund"}])
+
+        def log(id, score, tags):
+            m.log_prediction(id, "refund", tags=tags, confidence=score)
+
+        limit("`log_prediction`, a class, median", np.median(latencies(log, 50_000, 2000)), 3e-6)
+
+
 def against_a_table(folder, count=200_000):
     """What a monitor replaces: a table of rows, filled in batches and evaluated by scikit-learn."""
     # Imported here, to keep them out of the process whose memory is measured.
@@ -246,6 +274,7 @@ def main(pending=10_000_000):
         sustained(folder, "random ids", random_ids(count), lag=count // 10)
         sustained(folder, "random ids", random_ids(10 * count), lag=count // 5)
         workers(folder)
+        many_classes(folder)
         against_a_table(folder)
 
 

@@ -41,12 +41,12 @@ def write_pane(monitor, rng, number, auc, samples, slices):
 
 
 class Simulation:
-    def __init__(self, seed):
+    def __init__(self, seed, peers):
         self.rng = np.random.default_rng(seed)
         self.window = 0
         alerts = rules((0, REFERENCE_WINDOWS * HOUR), "1h")
         self.monitor = Monitor(label_wait="1h", grace=0, slice_by="slice", alerts=alerts)
-        self.detectors = [ADWIN() for _ in range(SLICES + 1)]
+        self.detectors = [ADWIN() for _ in range(SLICES + 1) if peers]
         for _ in range(REFERENCE_WINDOWS):
             self.step(AUC)
 
@@ -58,8 +58,8 @@ class Simulation:
 
         wrong = (score >= 0.5) != y
         streams = [wrong, *(wrong[slices == k] for k in range(SLICES))]
-        seen = [detects(*pair) for pair in zip(self.detectors, streams, strict=True)]
-        alarms = {OURS: bool(firing), WHOLE: seen[0], EACH: any(seen)}
+        seen = [detects(*pair) for pair in zip(self.detectors, streams, strict=False)]
+        alarms = {OURS: bool(firing), WHOLE: any(seen[:1]), EACH: any(seen)}
         return {name for name, raised in alarms.items() if raised}, firing
 
 
@@ -71,9 +71,9 @@ def detects(detector, errors):
     return detected
 
 
-def simulate(seed, quiet_windows, drops):
+def simulate(seed, quiet_windows, drops, peers=True):
     """Count the windows with a false alarm, and the drops caught within two windows."""
-    run, false_alarms, caught = Simulation(seed), Counter(), Counter()
+    run, false_alarms, caught = Simulation(seed, peers), Counter(), Counter()
     for _ in range(quiet_windows):
         false_alarms.update(run.step(AUC)[0])
     for _ in range(drops):

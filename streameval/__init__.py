@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streameval.evaluators.binary.evaluator import BinaryEvaluator as BinaryEvaluator
+    from streameval.evaluators.binary.mixed import MixedThresholds as MixedThresholds
     from streameval.evaluators.classes.confusion import ConfusionMatrix as ConfusionMatrix
     from streameval.evaluators.classes.multiclass import MulticlassEvaluator as MulticlassEvaluator
     from streameval.evaluators.classes.one_vs_rest import OneVsRest as OneVsRest
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from streameval.inputs.batch import Batch as Batch
     from streameval.monitor import Monitor as Monitor
     from streameval.monitor.errors import EventsLost as EventsLost
+    from streameval.monitor.labels import UNKNOWN as UNKNOWN
     from streameval.server.client import Client as Client
     from streameval.storage.states import from_bytes as from_bytes
     from streameval.storage.states import load as load
@@ -38,11 +40,13 @@ _HOMES = {
     "Evaluator": "evaluators.protocol",
     "EventsLost": "monitor.errors",
     "Grouped": "wrappers.grouped",
+    "MixedThresholds": "evaluators.binary.mixed",
     "Monitor": "monitor",
     "MulticlassEvaluator": "evaluators.classes.multiclass",
     "MultilabelEvaluator": "evaluators.multilabel.evaluator",
     "OneVsRest": "evaluators.classes.one_vs_rest",
     "TimeWindow": "wrappers.by_time",
+    "UNKNOWN": "monitor.labels",
     "Window": "wrappers.by_count",
     "from_bytes": "storage.states",
     "load": "storage.states",

@@ -28,6 +28,12 @@ _ENCODING = option(
 _SHARD_ID = option(
     "--shard-id", metavar="ID", help="Names the saved shard; by default its contents do."
 )
+_MODEL = option("--model", metavar="NAME", help="One of a monitor's models.")
+_START = option("--start", metavar="TIME", help="Where a monitor's period starts.")
+_END = option("--end", metavar="TIME", help="Where it ends.")
+_WHERE = option(
+    "--where", metavar="TAG:VALUE", multiple=True, help="A monitor's slice. Repeatable."
+)
 _PORT = option(
     "--port", type=IntRange(0, 65_535), metavar="N", help="8350 by default; 0 finds a free one."
 )
@@ -173,14 +179,18 @@ def merge(states: tuple[str, ...], expect_shards: int | None, **output: Any) -> 
 @app.command()
 @argument("state")
 @option("--shards", is_flag=True, help="List its shards instead.")
+@_MODEL
+@_START
+@_END
+@_WHERE
 @_JSON
 @_HTML
-def show(state: str, shards: bool, **output: Any) -> None:
-    """Print a saved result."""
+def show(state: str, shards: bool, json: bool, html: str | None, **selection: Any) -> None:
+    """Print a saved result, or a period of a monitor's file."""
     from streameval.cli.output import Output
     from streameval.cli.saved import show
 
-    show(state, Output(**output), list_shards=shards)
+    show(state, selection, Output(json=json, html=html), list_shards=shards)
 
 
 @app.command()
@@ -201,14 +211,20 @@ def show(state: str, shards: bool, **output: Any) -> None:
     metavar="N",
     help="Leave out segments with fewer positives. A total with fewer is undecidable.",
 )
-def check(state: str, require: tuple[str, ...], each_segment: bool, min_positives: int) -> None:
-    """Gate a release on a saved result.
+@_MODEL
+@_START
+@_END
+@_WHERE
+def check(
+    state: str, require: tuple[str, ...], each_segment: bool, min_positives: int, **selection: Any
+) -> None:
+    """Gate a release on a saved result, or on a period of a monitor's file.
 
     Exits with 0 if it passed, 1 if it failed, 2 for bad usage or input, and 3 if it is undecidable.
     """
     from streameval.cli.check import run
 
-    sys.exit(run(state, require, each_segment=each_segment, min_positives=min_positives))
+    sys.exit(run(state, selection, require, each_segment=each_segment, min_positives=min_positives))
 
 
 def _stored(name: str, metavar: str, help: str, **more: Any) -> Callable[[Any], Any]:
@@ -226,13 +242,20 @@ def _stored(name: str, metavar: str, help: str, **more: Any) -> Callable[[Any], 
     multiple=True,
     help="Such as 'floor metric=recall value=0.6'. Repeatable.",
 )
-@option("--reference", metavar="FILE|START..END", help="What scores and metrics are held to.")
+@option(
+    "--reference", metavar="FILE|START..END|last:TIME", help="What scores and metrics are held to."
+)
 @option("--window", metavar="TIME", help="What /metrics and alerts cover; 1d by default.")
 @_stored("--threshold", "[MODEL=]NUMBER", "The lowest positive score. Repeatable.", multiple=True)
 @_stored("--slice-by", "TAG", "Keep results by it. Repeatable.", multiple=True)
 @_stored("--step", "TIME", "The finest period; 1h by default.")
 @_stored("--label-wait", "TIME", "The wait for a label; 60d.")
-@_stored("--retain", "TIME", "How long to keep: 400d, or forever.")
+@_stored("--retain", "TIME", "How long to keep results; forever.")
+@_stored("--tz", "ZONE", "Whose days panes align to; UTC.")
+@option(
+    "--class", "classes", metavar="LABEL", multiple=True, help="One of many. Stored in the file."
+)
+@option("--learn-classes", is_flag=True, help="There are many, as they come. Stored in the file.")
 @_stored("--grace", "TIME", "The wait for a backfill's other side.")
 @_stored("--pos-label", "LABEL", "Unless it is 1 or true.")
 @_stored("--neg-label", "LABEL", "Goes with --pos-label.")
@@ -246,6 +269,64 @@ def serve(file: str, config: str | None, **options: Any) -> None:
     from streameval.cli.serve import run
 
     run(file, config, options)
+
+
+@app.group(cls=_Commands)
+@argument("file")
+@click.pass_context
+def monitor(context: click.Context, file: str) -> None:
+    """Look after a monitor's file, which may be in use."""
+    context.obj = file
+
+
+@monitor.command()
+@option("--json", is_flag=True, help="Print status() and the settings as JSON.")
+@click.pass_obj
+def status(file: str, json: bool) -> None:
+    """Say what became of every event, and list any problems."""
+    from streameval.cli.monitor import status
+
+    status(file, json)
+
+
+@monitor.command()
+@argument("target")
+@click.pass_obj
+def backup(file: str, target: str) -> None:
+    """Copy it, as of one moment, to the new file TARGET."""
+    from streameval.cli.monitor import backup
+
+    backup(file, target)
+
+
+@monitor.command()
+@_MODEL
+@_START
+@_END
+@click.pass_obj
+def delete(file: str, /, **selection: Any) -> None:
+    """Remove a model, a period or both, for good."""
+    from streameval.cli.monitor import delete
+
+    delete(file, **selection)
+
+
+@monitor.command()
+@option("--threshold", type=float, metavar="NUMBER", help="A new lowest positive score.")
+@option("--model", metavar="NAME", help="Whose it is; by default, all with none of their own.")
+@option("--since", metavar="TIME", help="When it takes effect; by default, now.")
+@option("--slice-by", metavar="TAG", multiple=True, help="Add a tag. Repeatable.")
+@option("--class", "classes", metavar="LABEL", multiple=True, help="Add a class. Repeatable.")
+@option("--label-wait", metavar="TIME", help="The wait for a label.")
+@option("--retain", metavar="TIME", help="How long to keep results, or forever.")
+@option("--grace", metavar="TIME", help="The wait for a backfill's other side.")
+@option("--neg-label", type=int, metavar="0|-1", help="If the wrong one came first.")
+@click.pass_obj
+def configure(file: str, /, **options: Any) -> None:
+    """Change its settings. Processes that have it open follow them."""
+    from streameval.cli.monitor import configure
+
+    configure(file, **options)
 
 
 @app.command()

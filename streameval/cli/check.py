@@ -9,16 +9,17 @@ from typing import Any
 
 from streameval.cli.figures import Figure, classes_named, model_named, of_all, of_classes
 from streameval.cli.output import describe
+from streameval.cli.saved import read_result
 from streameval.cli.terminal import for_shell, plural, printable
 from streameval.evaluators.comparison.summary import TOO_FEW, promise
 from streameval.evaluators.printing import name_of
 from streameval.metrics.table import METRICS
 from streameval.report.states import current, overall
-from streameval.storage.shards import merge_files
 
 PASSED, FAILED, UNDECIDABLE = "passed", "FAILED", "UNDECIDABLE"
 # In order of precedence: one sure failure settles the matter, whatever else is unknown.
 _STATUS = {FAILED: 1, UNDECIDABLE: 3, PASSED: 0}
+_DOUBTS = ("partial", "provisional")  # What a monitor may say of its result.
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SUBJECT = r"\s*(\w+(?:@[\w=.%-]+)?)(?:\[(.+)\])?"
 _SIZE = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -121,9 +122,16 @@ class Gate(Rule):
         return PASSED if all(holds) else UNDECIDABLE if any(holds) else FAILED, evidence
 
 
-def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: int) -> int:
+def run(
+    path: str,
+    selection: dict[str, Any],
+    texts: Sequence[str],
+    *,
+    each_segment: bool,
+    min_positives: int,
+) -> int:
     rules = [Rule.parse(text) for text in texts]
-    result, _ = merge_files([path])
+    result = read_result(path, selection)
     state, notes = current(result.state), describe(result)
     if each_segment and state.kind != "Grouped":
         raise ValueError(f"{path} has no segments: evaluate with --by, or drop --each-segment")
@@ -143,6 +151,8 @@ def run(path: str, texts: Sequence[str], *, each_segment: bool, min_positives: i
     if total.get("positives", 0) < min_positives:
         evidence = f"only {plural(total['positives'], 'positive')}, of the {min_positives:,} needed"
         findings = [(UNDECIDABLE, evidence, f"{rule}") for rule in rules]
+    if doubt := next((name for name in _DOUBTS if total.get(name)), None):
+        findings = [(UNDECIDABLE, f"{why}, but that is {doubt}", rule) for _, why, rule in findings]
     if each_segment and (others := [rule for rule in rules if not rule.is_mean(total)]):
         findings += _judge_segments(state, ev, others, min_positives, notes)
 

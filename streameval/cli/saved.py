@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from streameval.cli.output import Output, column_notes
 from streameval.cli.terminal import plural, printable
 from streameval.evaluators import printing
-from streameval.storage.shards import merge_files
+from streameval.storage.shards import Result, merge_files
 
 _LISTED = 10
+_SQLITE = b"SQLite format 3\0"
 
 
 def merge(paths: Sequence[str], expected: int | None, output: Output) -> None:
@@ -24,8 +26,27 @@ def merge(paths: Sequence[str], expected: int | None, output: Output) -> None:
     output.write(result, "Merged result", [*column_notes(result), *notes])
 
 
-def show(path: str, output: Output, *, list_shards: bool) -> None:
+def is_database(path: str) -> bool:
+    if not os.path.isfile(path):  # A pipe cannot be read twice.
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+
+
+def read_result(path: str, selection: dict[str, Any]) -> Result:
+    """A saved result, or the part of a monitor that `selection` names."""
+    if is_database(path):
+        from streameval.cli import monitor
+
+        return monitor.read_result(path, selection)
     result, _ = merge_files([path])
+    if any(selection.values()):
+        raise ValueError(f"--start, --end, --model and --where need a monitor's file, not {path}")
+    return result
+
+
+def show(path: str, selection: dict[str, Any], output: Output, *, list_shards: bool) -> None:
+    result = read_result(path, selection)
     if not list_shards:
         output.write(result, os.path.basename(path), column_notes(result))
     elif output.html:

@@ -13,6 +13,14 @@ class EventsLost(OSError):
     count = 0
 
 
+class NoSuchValue(UserWarning):
+    """A read selects by a value that the tag has never had."""
+
+
+class PartialResult(UserWarning):
+    """A result lacks rows that may belong in it, since their tags were pooled or not kept."""
+
+
 class Busy(OSError):
     """The receiver is likely to work again soon, though not within `wait` seconds."""
 

@@ -1,5 +1,6 @@
 """What a monitor accepts, and the checks of ids, names, times and tag values against it."""
 
+import math
 import reprlib
 from datetime import date
 from numbers import Real
@@ -7,6 +8,7 @@ from uuid import UUID
 
 import numpy as np
 
+from streameval.inputs.keys import as_key, key_to_json
 from streameval.inputs.times import Time, parse_time
 
 MAX_ID_LENGTH = 256
@@ -14,7 +16,7 @@ MAX_NAME_LENGTH = 128  # a model's name, a tag's name or a tag's value
 MAX_TAGS = 32  # on one prediction
 MAX_SLICE_TAGS = 8  # in `slice_by`
 MAX_MODELS = 1000
-MAX_SLICES = 1000  # combinations of tag values; later ones are counted together
+MAX_SLICES = 1000  # of one tag, or one pair of tags, for a model in a day; the rest are pooled
 MAX_AHEAD = 86_400.0  # seconds from now to an event's time: more than any time zone
 
 OTHER = "(other)"
@@ -54,24 +56,24 @@ def check_time(t: Time) -> float:
 
 
 def check_tag(name: str, value: object) -> str:
-    """A tag's value as text. 7, 7.0 and "7" are alike: data frames turn one into another."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or type(value).__name__ == "NAType":
+    """A tag's value: a key, as text. So 7, 7.0 and "7" are alike, as they must be in a URL."""
+    try:
+        key = str(value) if isinstance(value, float) and math.isinf(value) else as_key(value)
+    except TypeError:
+        key = ()
+    if isinstance(key, tuple):
+        raise TypeError(
+            f"tag {name!r} is {reprlib.repr(value)}: expected text, a number, a bool or a date"
+        )
+    if key is None or key == "":
         return MISSING
-    if not isinstance(value, str | int | float):
-        raise TypeError(f"tag {name!r} is {reprlib.repr(value)}: expected text, a number or a bool")
-    if value == "" or value != value:
-        return MISSING
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = value if isinstance(value, str) else str(value)
+    text = str(key_to_json(key))
     if len(text) > MAX_NAME_LENGTH:
         raise ValueError(f"tag {name!r} has {len(text)} characters: the limit is {MAX_NAME_LENGTH}")
     # Tags come from users' data, so odd characters are spelled out, not refused.
     if not text.isprintable():
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)[:MAX_NAME_LENGTH]
-    return str.__str__(text)
+    return text
 
 
 def _check_text(what: str, text: str, limit: int) -> str:

@@ -1,5 +1,6 @@
 """The monitor itself: a thin front over the buffer, the join, and views of the file."""
 
+import logging
 import operator
 import os
 import time
@@ -9,26 +10,30 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from streameval.evaluators.binary.evaluator import BinaryEvaluator
 from streameval.inputs.times import Duration, Time, parse_duration, parse_time
-from streameval.monitor import alerts as alerting
-from streameval.monitor import catalog, figures, problems
-from streameval.monitor import status as accounting
-from streameval.monitor.buffer import STALL_SECONDS, Buffer
-from streameval.monitor.database import Database
+from streameval.monitor.alerts import states
+from streameval.monitor.alerts.rules import Rule, check_rules
+from streameval.monitor.changer import STORED, Changer, given_of
 from streameval.monitor.errors import retrying
-from streameval.monitor.events import Checker, Label, Prediction
-from streameval.monitor.join import Join
-from streameval.monitor.limits import MAX_MODELS, check_name
-from streameval.monitor.logger import RECEIPT, Complaints, EventLogger
-from streameval.monitor.opening import open_file
+from streameval.monitor.intake.buffer import STALL_SECONDS, Buffer
+from streameval.monitor.intake.events import Checker, Label, Prediction
+from streameval.monitor.intake.join import Join
+from streameval.monitor.intake.logger import RECEIPT, Complaints, EventLogger
+from streameval.monitor.limits import check_name
 from streameval.monitor.process import off_main_thread
-from streameval.monitor.reference import Period, Reference, check_reference
-from streameval.monitor.rules import Rule, WindowRule, check_rules
-from streameval.monitor.upkeep import Upkeep
-from streameval.monitor.view import Cache, View, Where
+from streameval.monitor.reader import Reader
+from streameval.monitor.reads import problems
+from streameval.monitor.reads import status as accounting
+from streameval.monitor.reads.view import Cache, View
+from streameval.monitor.settings import Settings
+from streameval.monitor.store import catalog
+from streameval.monitor.store.database import Database
+from streameval.monitor.store.opening import open_file
+from streameval.monitor.store.sql import Connection
+from streameval.monitor.store.upkeep import Upkeep
 
-_STORED: Any = ...  # a setting left out: the file's own, or the default for a new file
+log = logging.getLogger("streameval")
+
 _PATIENCE_SECONDS = 30.0
 
 T = TypeVar("T")
@@ -40,18 +45,20 @@ def _patiently(work: Callable[[], T], seconds: float = STALL_SECONDS) -> T:
     return retrying(work, seconds)
 
 
-class Monitor(EventLogger):
+class Monitor(EventLogger, Reader, Changer):
     """Joins predictions with late labels in a SQLite file that the processes of a host share.
 
-    The settings are stored with the data. Those left out are the file's, and those that differ
-    from the file's are refused. With no `path`, all is in memory.
+    The settings are stored with the data. Those left out are the file's, and one that the file
+    has never had is refused. With no `path`, all is in memory.
 
+    - `classes`: the classes of a model that has many, or True to learn them.
     - `threshold`: as for `BinaryEvaluator`. `thresholds` gives models their own, by name.
     - `step` ("1h"): the length of a pane, the finest period that can be read.
     - `label_wait` ("60d"): how long a prediction waits for its label.
     - `default_label`: the label of a prediction that gets none. It holds results back until
       they are `label_wait` old, and labels have been seen to come for their period.
-    - `retain` ("400d"): how long results are kept; None is for good.
+    - `retain`: how long results are kept; by default, for good.
+    - `tz` ("UTC"): the time zone whose days the panes are aligned to.
     - `slice_by`: the tags that results are kept by.
     - `pos_label`, `neg_label`: needed unless labels are 0/1, False/True or -1/1.
     - `grace`: how long, by the wall clock, backfilled rows wait for their other side. By default
@@ -71,17 +78,19 @@ class Monitor(EventLogger):
         self,
         path: str | os.PathLike[str] | None = None,
         *,
-        threshold: float | None = _STORED,
+        threshold: float | None = STORED,
         thresholds: Mapping[str, float | None] | None = None,
-        step: Duration = _STORED,
-        label_wait: Duration = _STORED,
-        default_label: Any = _STORED,
-        retain: Duration | None = _STORED,
-        slice_by: Sequence[str] = _STORED,
-        pos_label: Any = _STORED,
-        neg_label: Any = _STORED,
-        grace: Duration = _STORED,
-        max_bins: int = _STORED,
+        step: Duration = STORED,
+        label_wait: Duration = STORED,
+        default_label: Any = STORED,
+        retain: Duration | None = STORED,
+        slice_by: Sequence[str] = STORED,
+        pos_label: Any = STORED,
+        neg_label: Any = STORED,
+        grace: Duration = STORED,
+        max_bins: int = STORED,
+        classes: Sequence[Any] | bool = STORED,
+        tz: str = STORED,
         alerts: Iterable[Rule | Mapping[str, Any]] = (),
         max_buffer: int = 150_000,
         handle_sigterm: bool = True,
@@ -97,6 +106,8 @@ class Monitor(EventLogger):
             "neg_label": neg_label,
             "grace": grace,
             "max_bins": max_bins,
+            "classes": classes,
+            "tz": tz,
         }
         self.rules = check_rules(alerts)
         self._database = Database(path)
@@ -108,17 +119,33 @@ class Monitor(EventLogger):
             timeout=STALL_SECONDS,
             handle_sigterm=handle_sigterm and self._database.path is not None,
         )
-        given = {name: value for name, value in named.items() if value is not _STORED}
-        windows = [rule.window for rule in self.rules if isinstance(rule, WindowRule)]
-        opening = partial(open_file, self._database, given, thresholds or {}, windows)
-        self.settings = settings = _patiently(opening)
-        checker = Checker(
-            settings.slice_by, settings.classes(), settings.pos_label, settings.neg_label
-        )
-        super().__init__(checker, buffer)
-        self._upkeep = Upkeep(self._database, settings)
+        self._upkeep = Upkeep(self._database)
         self._cache = Cache()
         self._complaints = Complaints()
+        self._settings: Settings | None = None  # the latest seen, once the file is open
+        self._open_file = partial(
+            open_file, given=given_of(named), thresholds=thresholds or {}, check=self._check_rules
+        )
+        super().__init__(Checker((), Settings().labels), buffer)
+        # With no settings to store, a new path may well be a mistyped one that is only read.
+        file = self._database.path
+        if (
+            given_of(named)
+            or thresholds
+            or not file
+            or file.exists()
+            or not os.access(file.parent, os.W_OK)
+        ):
+            _patiently(self._open)
+        else:
+            self._check_rules(Settings())
+
+    @property
+    def settings(self) -> Settings:
+        """Those that are in force, whichever process changed them last."""
+        if self._closed and self._settings:
+            return self._settings
+        return self._read_settings()
 
     def write(
         self, predictions: Any = (), labels: Any = (), *, timeout: Duration = STALL_SECONDS
@@ -134,6 +161,8 @@ class Monitor(EventLogger):
         """
         self._check_open()
         seconds = parse_duration(timeout, "timeout", allow_zero=True)
+        if self._settings is None:
+            _patiently(self._open, seconds)
         with self._counting_refusal(predictions, labels):
             batches = self._checker.predictions(predictions), self._checker.labels(labels)
             work = partial(self._write, *batches)
@@ -143,12 +172,19 @@ class Monitor(EventLogger):
     @off_main_thread
     def count_dropped(self, sender: str, total: int) -> None:
         """Have `status` count the `total` events that `sender` has lost so far, each once."""
+        self._open()
         with self._database.write() as db:
             catalog.count_dropped(db, check_name("sender", sender), operator.index(total))
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy all that is stored to a new file, as of one moment, while others go on writing."""
+        self._require_file()
+        _patiently(partial(self._database.back_up, path))
 
     def compact(self) -> None:
         """Store what is held, do now all the folding and tidying that the background would get
         to, and give free space back."""
+        _patiently(self._open)
         self._buffer.push(STALL_SECONDS)
         _patiently(self._upkeep.run)
         _patiently(self._database.shrink)
@@ -161,80 +197,17 @@ class Monitor(EventLogger):
             self._let_go()
 
     @off_main_thread
-    def evaluate(
-        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
-    ) -> BinaryEvaluator:
-        """A new evaluator of the predictions made from `start` up to `end`, widened to whole panes.
-
-        `where` selects by tags: `{"country": "DE"}` or `{"country": ["DE", "AT"]}`.
-        """
-        with self._view() as view:
-            own = view.model(model)
-            return own.evaluator(own.counted(view.span(start, end), view.matching(where)))
-
-    @off_main_thread
-    def history(
-        self,
-        every: Duration | None = None,
-        start: Time = None,
-        end: Time = None,
-        model: str = "default",
-        where: Where = None,
-    ) -> list[dict[str, Any]]:
-        """A flat row of figures for each period with predictions. `every` is a day by default."""
-        panes = self.settings.panes_in(every, "every")
-        with self._view() as view:
-            span, split = view.span(start, end), view.matching(where)
-            return figures.history(view.model(model), span, panes, split)
-
-    @off_main_thread
-    def figures(
-        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
-    ) -> dict[str, Any]:
-        """One row like those of `history`, for the whole period."""
-        with self._view() as view:
-            return figures.period(view.model(model), view.span(start, end), view.matching(where))
-
-    @off_main_thread
-    def slices(
-        self, start: Time = None, end: Time = None, model: str = "default", where: Where = None
-    ) -> list[dict[str, Any]]:
-        """A row like those of `history` for each `tag` and `value` that has predictions."""
-        with self._view() as view:
-            return figures.slices(view.model(model), view.span(start, end), where)
-
-    @off_main_thread
-    def drift(
-        self,
-        reference: Reference | None = None,
-        start: Time = None,
-        end: Time = None,
-        model: str = "default",
-        where: Where = None,
-    ) -> dict[str, Any]:
-        """The distribution of all scores, labelled or not, their flag rate, and PSI and KS.
-
-        `reference` is an evaluator, the path of a saved one, or a period `(start, end)`.
-        """
-        base = None if reference is None else check_reference(reference)
-        with self._view() as view:
-            own, split = view.model(model), view.matching(where)
-            current = own.evaluator(own.scores(view.span(start, end), split))
-            if isinstance(base, Period):
-                source = view.model(base.model or model)
-                base = source.evaluator(source.scores(view.span(base.start, base.end), split))
-        return figures.compare_scores(current, base)
-
-    @off_main_thread
     def status(self) -> dict[str, Any]:
         """What became of every event, from all workers, and the `problems` that keep the monitor
         from seeing, in words. `buffered` is this process's alone."""
         with self._view() as view:
             status, unreported = accounting.status(view), self._buffer.unreported
-            found = [*problems.find(view, unreported > 0), *alerting.problems(view, self.rules)]
+            found = [*problems.find(view, unreported > 0), *states.problems(view, self.rules)]
         if failure := self._buffer.failure:
             text = f"Events cannot be stored, and are held in memory: {failure}."
             found.insert(0, problems.Problem.of("not_storing", text))
+        if self._settings is None:
+            found.insert(0, problems.Problem.of("no_file", self._absence()))
         status["dropped"] += unreported
         return {**status, "buffered": len(self._buffer), "problems": found}
 
@@ -253,12 +226,14 @@ class Monitor(EventLogger):
         """
         checked = self.rules if rules is None else check_rules(rules)
         with self._view(now) as view:
-            found, changes = alerting.judge(view, checked)
-        if changes:
+            for rule in () if rules is None else checked:
+                rule.check(view.settings)
+            found, changed = states.judge(view, checked)
+        if changed and self._settings:
             # Only the start of a long alert depends on this, so it is not worth a wait.
             with suppress(OSError), self._database.write(wait=0.25) as db:
-                alerting.store(db, changes)
-        return [a for a in found if include_quiet or a["state"] in alerting.LISTED]
+                states.store(db, changed)
+        return [a for a in found if include_quiet or a["state"] in states.LISTED]
 
     def __repr__(self) -> str:
         path = self._database.path
@@ -273,8 +248,68 @@ class Monitor(EventLogger):
         if not self._buffer.failure:
             with suppress(OSError):
                 self._buffer.push()
+        with self._snapshot() as db:
+            if self._settings is None:
+                log.warning("%s", self._absence())
+            yield View(db, self._cache, parse_time(now))
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[Connection]:
+        """Of the file or, until there is one, of an empty monitor."""
+        if self._is_absent():
+            self._open_file(database := Database(None))
+            with database.read() as db:
+                yield db
+            return
         with self._database.read() as db:
-            yield View(db, self.settings, self._cache, parse_time(now))
+            self._follow(catalog.read_settings(db))
+            yield db
+
+    @off_main_thread
+    def _read_settings(self) -> Settings:
+        with self._snapshot() as db:
+            return catalog.read_settings(db)
+
+    def _is_absent(self) -> bool:
+        """Whether the file has yet to be created. One that has appeared is opened."""
+        if self._settings is None and self._database.path and self._database.path.exists():
+            _patiently(self._open)
+        return self._settings is None
+
+    def _absence(self) -> str:
+        return f"There is no file {self._database.path}: check the path, or log to create it."
+
+    def _open(self) -> None:
+        if self._settings is None:
+            self._follow(self._open_file(self._database))
+
+    def _follow(self, settings: Settings) -> None:
+        """Check further events against these."""
+        if settings is not self._settings:
+            labels = settings.labels, settings.pos_label, settings.neg_label
+            self._checker, self._settings = Checker(settings.slice_by, *labels), settings
+
+    def _check_rules(self, settings: Settings) -> None:
+        for rule in self.rules:
+            rule.check(settings)
+
+    def _change(self, change: Callable[..., T], *arguments: Any) -> T:
+        def work() -> T:
+            with self._database.write() as db:
+                outcome = change(db, *arguments)
+                settings = catalog.read_settings(db)
+            self._follow(settings)
+            self._upkeep.request()
+            return outcome
+
+        self._check_open()
+        self._require_file()
+        return _patiently(work)
+
+    def _require_file(self) -> None:
+        self._buffer.push(STALL_SECONDS)
+        if self._is_absent():
+            raise FileNotFoundError(self._absence())
 
     @off_main_thread
     def _let_go(self) -> None:
@@ -288,9 +323,9 @@ class Monitor(EventLogger):
     def _write(self, predictions: list[Prediction], labels: list[Label]) -> Counter[str]:
         with self._joining() as join:
             join.add_predictions(predictions)
-            if join.counts["refused"]:
-                raise ValueError(f"the batch would take the monitor over {MAX_MODELS} models")
             join.add_labels(labels)
+            if join.names.refusals:
+                raise join.names.refusals[0]
         return join.counts + join.remarks
 
     def _send(self, events: list[Any]) -> None:
@@ -299,17 +334,18 @@ class Monitor(EventLogger):
         with self._joining() as join:
             join.add_predictions(predictions)
             join.add_labels(labels)
-            over_limit = join.counts["refused"]
             if len(predictions) + len(labels) < len(events):
                 join.counts["refused"] += sum(event[0] for event in events if len(event) == 1)
-        if over_limit:
-            self._buffer.reject(over_limit, f"they are of a model past the limit of {MAX_MODELS}")
+        if refusals := join.names.refusals:
+            self._buffer.reject(len(refusals), refusals[0].reason)
 
     @contextmanager
     def _joining(self) -> Iterator[Join]:
+        self._open()
         with self._database.write() as db:
-            join = Join(db, self.settings, time.time())
+            join = Join(db, time.time())
             yield join
             join.finish()
+        self._follow(join.names.settings)
         self._complaints.note(join.counts, join.conflicting_id)
         self._upkeep.request()

@@ -15,9 +15,9 @@ from streameval.inputs.columns import RowError
 from streameval.inputs.times import Duration
 from streameval.integrations.prometheus import MonitorCollector
 from streameval.monitor import Monitor
-from streameval.monitor.reference import Reference, check_reference
-from streameval.server import dashboard, ingest, reads
-from streameval.server.access import Access
+from streameval.monitor.reference import Reference, Saved, as_result, check_reference
+from streameval.server import admin, dashboard, ingest, reads
+from streameval.server.access import Access, Tokens
 from streameval.server.schema import Problem
 
 # Named here, since what `mimetypes` says of .js depends on the machine.
@@ -32,6 +32,7 @@ _FILES = {f"/static/{path.name}": path for path in _STATIC.iterdir() if path.suf
 _FILES["/"] = _FILES.pop("/static/index.html")
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     401: {"model": Problem, "description": "The token is missing or wrong"},
+    403: {"model": Problem, "description": "The token does not allow this"},
     422: {"model": Problem, "description": "A row or a filter is bad"},
     503: {"model": Problem, "description": "The file cannot be used just now: try again"},
 }
@@ -40,23 +41,26 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 def create_app(
     monitor: Monitor,
     *,
-    token: str | None = None,
+    tokens: Tokens | None = None,
     reference: Reference | None = None,
     window: Duration | None = None,
 ) -> FastAPI:
     """An ASGI application over `monitor`. `reference` and `window` are `MonitorCollector`'s."""
     reference = None if reference is None else check_reference(reference)
+    if isinstance(reference, Saved):
+        as_result(reference, monitor.settings)
     # FastAPI's own documentation pages would load scripts from the network.
     app = FastAPI(title="streameval", version="1", docs_url=None, redoc_url=None)
-    app.add_middleware(Access, token=token, public=frozenset({*_FILES, "/healthz"}))
+    app.add_middleware(Access, tokens=tokens or {}, public=frozenset({*_FILES, "/healthz"}))
     for kind in (ValueError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
 
     # `Access` checks the token. This only puts it in the schema.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
+    bearer = [Depends(HTTPBearer(auto_error=False))] if tokens else []
     for router in (
         ingest.routes(monitor),
         reads.routes(monitor),
+        admin.routes(monitor),
         dashboard.routes(monitor, reference),
         _scraping(monitor, reference, window),
     ):
@@ -96,8 +100,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         problem |= {"row": error.row, "field": error.argument, "reason": error.reason}
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        field, reason = first["loc"][1], first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
+        field, reason = first["loc"][:2][-1], first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden" and first["loc"][0] == "query":
             reason = "no such filter; a slice is selected with where=TAG:VALUE"
         problem = {"detail": f"{field}: {reason}", "field": field, "reason": reason}
     # As ASCII, because the message may quote text that is not valid Unicode.

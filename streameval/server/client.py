@@ -9,19 +9,27 @@ from typing import Any
 import httpx
 
 from streameval.inputs.times import Duration, parse_duration
-from streameval.monitor.buffer import STALL_SECONDS, Buffer
 from streameval.monitor.errors import retrying
-from streameval.monitor.events import Checker, Label, Prediction, count_rows
-from streameval.monitor.logger import RECEIPT, Complaints, EventLogger
-from streameval.monitor.settings import check_setting
+from streameval.monitor.intake.buffer import STALL_SECONDS, Buffer
+from streameval.monitor.intake.events import PREDICTION, Checker, Label, Prediction
+from streameval.monitor.intake.frames import count_rows
+from streameval.monitor.intake.logger import RECEIPT, Complaints, EventLogger
+from streameval.monitor.labels import UNKNOWN, ManyLabels
+from streameval.monitor.settings import Settings, check_setting
 from streameval.server.connection import Connection
-from streameval.server.protocol import DEFAULT_PORT, MAX_BODY_BYTES, check_token
+from streameval.server.protocol import (
+    DEFAULT_PORT,
+    MAX_BODY_BYTES,
+    UNKNOWN_JSON,
+    WRITE_VARIABLE,
+    check_token,
+)
 
 Row = dict[str, Any]
 
 # Encoding a batch holds the GIL, and this many take about one of Python's turns between threads.
 _BATCH_ROWS = 2000
-_COLUMNS = ("id", "y_pred", "t", "model", "tags", "w", "y_true")
+_COLUMNS = (*PREDICTION, "y_true")
 
 
 class Client(EventLogger):
@@ -32,8 +40,9 @@ class Client(EventLogger):
     it can be reached, in the server's status. A batch call waits for room while the server makes
     progress. `flush`, `close` and a normal exit go on trying for `timeout`.
 
-    `token` is by default STREAMEVAL_TOKEN's. Two of the server's settings are needed at times:
-    `slice_by` if tags come as columns of their own, and `pos_label` if `y_pred` is a dict.
+    `token` is by default STREAMEVAL_WRITE_TOKEN's, or STREAMEVAL_TOKEN's. Some of the server's
+    settings are needed at times: `classes` if it has many, where True will do unless scores come
+    as a list; `slice_by` if tags come as columns of their own; `pos_label` if `y_pred` is a dict.
     """
 
     def __init__(
@@ -43,12 +52,14 @@ class Client(EventLogger):
         token: str | None = None,
         slice_by: Sequence[str] | None = None,
         pos_label: Any = None,
+        classes: Sequence[Any] | bool = False,
         timeout: Duration = 10.0,
         max_buffer: int = 250_000,
         handle_sigterm: bool = True,
     ) -> None:
         self.url = url
         self._timeout = parse_duration(timeout, "timeout")
+        token = token if token is not None else check_token(None, WRITE_VARIABLE)
         self._connection = Connection(url, check_token(token), self._timeout)
         self._slice_by = None if slice_by is None else check_setting("slice_by", slice_by)
         self._complaints = Complaints()
@@ -61,7 +72,9 @@ class Client(EventLogger):
             timeout=self._timeout,
             handle_sigterm=handle_sigterm,
         )
-        super().__init__(Checker(self._slice_by, pos_label=pos_label), buffer)
+        named = check_setting("classes", classes)
+        labels = Settings(classes=named).labels if named else None
+        super().__init__(Checker(self._slice_by, labels, pos_label), buffer)
 
     def log_predictions(self, frame: Any) -> None:
         """As `Monitor.log_predictions`. A tag in a column of its own needs `slice_by`."""
@@ -82,7 +95,7 @@ class Client(EventLogger):
         batches: list[tuple[str, Any, list[Any]]] = [("/v1/predictions", _prediction_rows, checked)]
         if count_rows(labels):
             classes = retrying(self._classes, seconds)
-            checker = Checker(classes={label: label for label in classes})
+            checker = Checker(labels=ManyLabels(classes or (), is_declared=bool(classes)))
             batches.append(("/v1/labels", _label_rows, checker.labels(labels)))
         counts: Counter[str] = Counter()
         for path, as_rows, events in batches:
@@ -142,10 +155,12 @@ class Client(EventLogger):
         if reply.status_code != 204:
             raise _unexpected(reply)
 
-    def _classes(self) -> list[Any]:
+    def _classes(self) -> list[Any] | None:
         reply = self._connection.request("GET", "/v1/classes")
-        if reply.status_code == 200 and isinstance(classes := _json(reply), list):
-            return classes
+        if reply.status_code == 200 and (
+            isinstance(classes := _json(reply), list) or reply.text == "null"
+        ):
+            return classes  # type: ignore[no-any-return]
         raise _unexpected(reply)
 
     def _deliver(self, path: str, rows: list[Row], counts: Counter[str]) -> list[str]:
@@ -186,14 +201,24 @@ class Client(EventLogger):
 
 
 def _prediction_rows(events: Sequence[Prediction]) -> list[Row]:
-    return [
+    rows = [
         {"id": id, "y_pred": y_pred, "t": t, "model": model, "tags": dict(tags), "w": w}
         for id, y_pred, t, model, tags, w in events
     ]
+    for row in rows if rows and isinstance(rows[0]["y_pred"], tuple) else ():
+        top, score = row["y_pred"]
+        if 0 <= score <= 1 or score != score:
+            row |= {"y_pred": top, "confidence": score if score == score else None}
+        else:  # a logit, say, which is no `confidence`
+            row["y_pred"] = {top: score}
+    return rows
 
 
 def _label_rows(events: Sequence[Label]) -> list[Row]:
-    return [{"id": id, "y_true": y_true, "t": t} for id, y_true, t in events]
+    return [
+        {"id": id, "y_true": UNKNOWN_JSON if y_true is UNKNOWN else y_true, "t": t}
+        for id, y_true, t in events
+    ]
 
 
 def _json(reply: httpx.Response) -> Any:

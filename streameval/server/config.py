@@ -18,6 +18,7 @@ _MONITORS = [name for name in inspect.signature(Monitor).parameters if name not 
 _SHAPES: dict[str, tuple[Any, str]] = {
     "host": (str, '"127.0.0.1"'),
     "slice_by": (list | str, '["country"]'),
+    "classes": (list | bool, '["billing", "refund"], or true'),
     "thresholds": (dict, "{ v2 = 0.7 }"),
 }
 

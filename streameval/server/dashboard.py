@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, Any
@@ -12,11 +12,17 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
+from streameval.evaluators.binary.mixed import MixedThresholds
+from streameval.evaluators.classes.confusion import ConfusionMatrix
 from streameval.evaluators.printing import or_none
 from streameval.inputs.times import format_duration, parse_duration, parse_time
+from streameval.metrics import table
 from streameval.metrics.counts import Confusion
 from streameval.monitor import Monitor
 from streameval.monitor.reference import Reference
+from streameval.monitor.settings import Settings
+from streameval.monitor.store import results
+from streameval.monitor.text import where_from_text
 from streameval.server.recent import OLDEST_SECONDS, Recent
 from streameval.server.schema import DashboardFilters
 
@@ -25,10 +31,9 @@ _BUCKETS = ("2s", "5s", "10s", "30s", "1m", "5m", "15m", "30m", "1h", "3h", "6h"
 _MOST_BUCKETS = 60
 _DEFAULT_PANES = 720
 _CURVE_POINTS = 200
-_CHARTED = ("roc_auc", "precision", "recall", "f1")
+_MOST_CLASSES = 8
 _KEPT = {"start", "end", "tag", "value", "predictions", "n", "positives", "coverage", "flag_rate"}
-_KEPT |= {"provisional"}
-_KEPT |= {metric + part for metric in _CHARTED for part in ("", "_low", "_high")}
+_KEPT |= {"class", "unknown", "provisional", "approximate", "partial"}
 
 
 def routes(monitor: Monitor, reference: Reference | None) -> APIRouter:
@@ -70,7 +75,11 @@ def _gather(
     page = {
         "models": sorted(used),
         "status": status,
-        "labels": [settings.neg_label, settings.pos_label],
+        "metrics": (charted := _titles(_charted(settings), macro=bool(settings.classes))),
+        "has_classes": bool(settings.classes),
+        "labels": settings.labels.names[:2]
+        if settings.classes
+        else [settings.neg_label, settings.pos_label],
         "rules": [rule.name for rule in monitor.rules],
         "judged": sorted({alert["rule"] for alert in alerts if alert["reason"] is None}),
         "waiting": [a for a in alerts if a["state"] == "insufficient" and not a["slice"]],
@@ -85,26 +94,62 @@ def _gather(
     short = [name for name in periods if parse_duration(name) <= _DEFAULT_PANES * settings.step]
     last = asked.last or (short[-1] if short else format_duration(settings.step * _MOST_BUCKETS))
     newest = min(parse_time(used[model]["newest"]), time.time())
-    start, every = _frame(used[model], newest, parse_duration(last, "last"), settings.step)
+    start, every = _frame(used[model], newest, parse_duration(last, "last"), settings)
     # Scores are the latest only: over the whole period, a recent shift would be lost in the rest.
-    lately = (newest // every - 1) * every
+    periods_of = settings.calendar.periods(every)
+    lately = settings.calendar.time(
+        periods_of(periods_of(settings.calendar.pane(newest))[0] - 1)[0]
+    )
 
-    where = asked.tags(settings.slice_by)
+    where = where_from_text(asked.where, settings.slice_by)
     slices, age = recent.get((model, last), lambda: monitor.slices(start, None, model))
     chosen: dict[str, Any] = {"start": start, "model": model, "where": where}
+    kept = _KEPT | {name + part for name in charted for part in ("", "_low", "_high")}
+
+    def trimmed(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [{name: row[name] for name in kept if name in row} for row in rows]
+
+    if settings.classes:
+        classes = [row for row in monitor.per_class(**chosen) if row["f1_high"] is not None]
+        worst = sorted(classes, key=lambda row: row["f1_high"])[:_MOST_CLASSES]
+        titles = _titles([name for name in charted if table.METRICS[name].classes == "averaged"])
+        page["classes"] = {"n": len(classes), "worst": trimmed(worst), "metrics": titles}
+    else:
+        page |= _operating_points(monitor.evaluate(**chosen))
     return page | {
+        "hints": monitor.hints(where) if where else [],
         "model": {"name": model, **used[model]},
         "periods": sorted({*periods, last}, key=parse_duration),
         "last": last,
         "every": format_duration(every),
         "slice_by": settings.slice_by,
-        "total": _trimmed(monitor.figures(**chosen)),
-        "history": [_trimmed(row) for row in monitor.history(every, **chosen)],
-        "slices": [_trimmed(row) for row in slices],
+        "total": trimmed([monitor.figures(**chosen)])[0],
+        "history": trimmed(monitor.history(every, **chosen)),
+        "slices": trimmed(slices),
         "slices_age": age,
         "scores": {"since": lately, **monitor.drift(reference, lately, None, model, where)},
-        **_operating_points(monitor.evaluate(**chosen)),
     }
+
+
+def _charted(settings: Settings) -> list[str]:
+    """The first of the headline metrics that the monitor has intervals for. A rare positive class
+    leaves accuracy with little to say, so the AUC takes its place."""
+    headline = (
+        ConfusionMatrix.headline if settings.classes else ("roc_auc", *BinaryEvaluator.headline[1:])
+    )
+    monitored = results.metric_names(settings)
+    return [
+        x for x in dict.fromkeys(headline) if x in monitored and results.has_interval(settings, x)
+    ][:4]
+
+
+def _titles(names: Sequence[str], macro: bool = False) -> dict[str, str]:
+    titles = {}
+    for name in names:
+        is_average = macro and table.METRICS[name].classes == "averaged"
+        title = "macro " * is_average + table.title(name)
+        titles[name] = title[0].upper() + title[1:]
+    return titles
 
 
 def _main_model(used: dict[str, Any]) -> str:
@@ -114,17 +159,20 @@ def _main_model(used: dict[str, Any]) -> str:
     return max(lately, key=lambda name: used[name]["predictions"], default="")
 
 
-def _frame(model: dict[str, Any], newest: float, length: float, step: float) -> tuple[float, float]:
+def _frame(
+    model: dict[str, Any], newest: float, length: float, settings: Settings
+) -> tuple[float, float]:
     """The period's start, and the length of each point of its charts.
 
     It runs back from the newest result, so an old file or a long wait for labels still shows some.
     """
+    step, calendar = settings.step, settings.calendar
     start = min(newest, parse_time(model["counted_until"] or newest)) - length
     span = newest - max(start, parse_time(model["oldest"]))
     sizes = [size for size in (step, *map(parse_duration, _BUCKETS)) if size % step == 0]
     fewest = span / _MOST_BUCKETS
     every = next((size for size in sizes if size >= fewest), math.ceil(fewest / step) * step)
-    return max((start // every + 1) * every, 0.0), every
+    return max(calendar.time(calendar.periods(every)(calendar.pane(start))[1]), 0.0), every
 
 
 def _operating_points(ev: BinaryEvaluator) -> dict[str, Any]:
@@ -144,15 +192,12 @@ def _operating_points(ev: BinaryEvaluator) -> dict[str, Any]:
         points[own.threshold] = own
     return {
         "threshold": or_none(own.threshold),
+        "mixed": isinstance(ev, MixedThresholds),
+        "rates": _titles(results.CLASS_METRICS),
         "points": [_described(points[threshold]) for threshold in sorted(points)],
     }
 
 
 def _described(counts: Confusion) -> dict[str, float | None]:
     cells = {name: float(getattr(counts, name)) for name in ("threshold", "tn", "fp", "fn", "tp")}
-    rates = ("precision", "recall", "fpr", "f1", "accuracy")
-    return {**cells, **{name: or_none(getattr(counts, name)()) for name in rates}}
-
-
-def _trimmed(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in row.items() if name in _KEPT}
+    return {**cells, **{name: or_none(getattr(counts, name)()) for name in results.CLASS_METRICS}}

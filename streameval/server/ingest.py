@@ -7,8 +7,9 @@ from anyio import CapacityLimiter, current_time, move_on_after, to_thread
 from fastapi import APIRouter, HTTPException, Query, Request
 
 from streameval.inputs.columns import RowError
-from streameval.monitor import Monitor
-from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES, STALLED_SECONDS
+from streameval.monitor import UNKNOWN, Monitor
+from streameval.monitor.text import label_from_text
+from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES, STALLED_SECONDS, UNKNOWN_JSON
 from streameval.server.schema import LABEL, PREDICTION, Problem, Receipt, batch_of
 
 _SLOWEST_UPLOAD = 1000  # bytes a second
@@ -26,8 +27,7 @@ def routes(monitor: Monitor) -> APIRouter:
 
     def store(kind: str, body: bytearray) -> Receipt:
         rows = _parse(body)
-        # The monitor would read an object as {label: p}, but no key in JSON can be the label 1.
-        objects = _blank_objects(rows) if kind == "predictions" else []
+        objects = _read_objects(rows, "y_pred" if kind == "predictions" else "y_true", monitor)
         try:
             # A 503 soon is better than a reply after the sender has given up and sent again.
             return Receipt(received=len(rows), **monitor.write(**{kind: rows}, timeout=0))
@@ -48,9 +48,9 @@ def routes(monitor: Monitor) -> APIRouter:
         return await to_thread.run_sync(store, "labels", await _read(request), limiter=writers)
 
     @router.get("/v1/classes")
-    def classes() -> list[Any]:
-        """The values that `y_true` may have."""
-        return list(monitor.settings.classes())
+    def classes() -> list[Any] | None:
+        """The values that `y_true` may have, or null if the monitor learns them."""
+        return monitor.settings.labels.allowed()
 
     @router.put("/v1/dropped/{sender}", status_code=204)
     def count_dropped(sender: str, total: Annotated[int, Query(ge=0, le=10**12)]) -> None:
@@ -93,11 +93,18 @@ def _parse(body: bytearray) -> list[Any]:
     return rows
 
 
-def _blank_objects(rows: list[Any]) -> list[int]:
-    """Make null each `y_pred` that is an object, to be refused and counted, and give its row."""
-    found = [
-        k for k, row in enumerate(rows) if type(row) is dict and type(row.get("y_pred")) is dict
-    ]
-    for k in found:
-        rows[k]["y_pred"] = None
-    return found
+def _read_objects(rows: list[Any], field: str, monitor: Monitor) -> list[int]:
+    """Give the field's objects their meaning. Returns the rows in which one can have none."""
+    found = [k for k, row in enumerate(rows) if type(row) is dict and type(row.get(field)) is dict]
+    if not found:
+        return []
+    settings = monitor.settings
+    known = settings.labels.names
+    for row in (rows[k] for k in found):
+        if field == "y_true":
+            row[field] = UNKNOWN if row[field] == UNKNOWN_JSON else row[field]
+        elif not settings.classes:  # No key in JSON can be the label 1. A null is refused.
+            row[field] = None
+        elif not (known and isinstance(known[0], str)):  # Keys are text, even if classes are not.
+            row[field] = {label_from_text(key, known): p for key, p in row[field].items()}
+    return [] if settings.classes else found

@@ -9,7 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-from streameval.server.access import check_address
+from streameval.server.access import Tokens, check_address
 from streameval.server.protocol import STALLED_SECONDS
 
 
@@ -34,9 +34,9 @@ class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
         self._watch = self.loop.call_later(STALLED_SECONDS, self._end_if_stalled, answered)
 
 
-def listen(host: str, port: int, token: str | None) -> socket.socket:
+def listen(host: str, port: int, tokens: Tokens) -> socket.socket:
     """A listening socket. With no token, it can only be on loopback."""
-    check_address(host, token)
+    check_address(host, tokens)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)

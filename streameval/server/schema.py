@@ -1,29 +1,16 @@
 """The filters that reads take, and the shapes that the OpenAPI schema describes."""
 
 import math
-import re
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from streameval.inputs.times import parse_time
 from streameval.monitor.limits import MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_TAGS
-from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES
+from streameval.monitor.text import time_from_text
+from streameval.server.protocol import MAX_BATCH_ROWS, MAX_BODY_BYTES, UNKNOWN_JSON
 
-
-def _as_time(text: str) -> float | str:
-    """Kept as it was written, so that errors quote it."""
-    # An unescaped + before a zone arrives as a space.
-    value: float | str = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)
-    if not re.fullmatch(r"(19|20)\d{6}", text):  # a date such as 20260105
-        with suppress(ValueError):
-            value = float(text)
-    parse_time(value)
-    return value
-
-
-Moment = Annotated[str, AfterValidator(_as_time)]
+Moment = Annotated[str, AfterValidator(time_from_text)]
 
 
 class Selection(BaseModel):
@@ -34,16 +21,6 @@ class Selection(BaseModel):
     where: list[str] = Field(
         [], description="A slice, as TAG:VALUE. Repeat it for more values or more tags."
     )
-
-    def tags(self, slice_by: tuple[str, ...]) -> dict[str, list[str]]:
-        """`where` as the monitor takes it. A colon may be part of a tag's name or its value."""
-        found: dict[str, list[str]] = {}
-        for text in self.where:
-            tag = max((tag for tag in slice_by if text.startswith(f"{tag}:")), key=len, default="")
-            if not tag:
-                raise ValueError(f"where={text!r}: expected TAG:VALUE, with a tag in {[*slice_by]}")
-            found.setdefault(tag, []).append(text[len(tag) + 1 :])
-        return found
 
 
 class Filters(Selection):
@@ -58,9 +35,15 @@ class Filters(Selection):
         return start, end
 
 
-class HistoryFilters(Filters):
+class ClassFilters(Filters):
+    label: str | None = Field(None, description="With many classes, one against the rest.")
+
+
+class HistoryFilters(ClassFilters):
+    tz: str | None = Field(None, description="The zone of days, weeks and months.")
     every: str | None = Field(
-        None, description="The length of each row's period, a day by default."
+        None,
+        description="The length of each row's period, such as 6h, 1w or 1mo; a day by default.",
     )
 
 
@@ -70,6 +53,35 @@ class AlertFilters(Filters):
 
 class DashboardFilters(Selection):
     last: str | None = None
+
+
+class Deletion(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str | None = None
+    start: Moment | None = None
+    end: Moment | None = None
+
+
+class NewThreshold(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    threshold: float
+    model: str | None = Field(None, description="By default, all with none of their own.")
+    since: float | str | None = Field(None, description="By default, now.")
+
+
+class Changes(BaseModel):
+    """Those that are left out stay as they are."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    slice_by: list[str] = []
+    classes: list[int | str] = []
+    label_wait: float | str = ""
+    grace: float | str = ""
+    retain: float | str | None = Field(None, description="null keeps results for good.")
+    neg_label: int = 0
 
 
 class Receipt(BaseModel):
@@ -102,13 +114,21 @@ _TIME = {
 _TAG = {"type": ["string", "number", "boolean", "null"], "maxLength": MAX_NAME_LENGTH}
 PREDICTION = {
     "id": _ID,
-    "y_pred": {"type": "number", "description": "The positive label's score."},
+    "y_pred": {
+        "type": ["number", "string", "boolean", "object", "array"],
+        "description": "The positive label's score. Of many classes: one, or a score for each.",
+    },
     "t": _TIME,
     "model": {**_NAME, "default": "default"},
     "tags": {"type": "object", "maxProperties": MAX_TAGS, "additionalProperties": _TAG},
     "w": {"type": "number", "minimum": 0, "default": 1},
+    "confidence": {"type": ["number", "null"], "minimum": 0, "maximum": 1},
 }
-LABEL = {"id": _ID, "y_true": {"type": ["integer", "boolean", "string"]}, "t": _TIME}
+LABEL = {
+    "id": _ID,
+    "y_true": {"anyOf": [{"type": ["integer", "boolean", "string"]}, {"const": UNKNOWN_JSON}]},
+    "t": _TIME,
+}
 
 
 def batch_of(fields: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from streameval.monitor import upkeep
+from streameval.monitor.store import upkeep
 
 
 class Clock:

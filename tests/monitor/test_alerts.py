@@ -175,7 +175,7 @@ def test_bad_rules(rules, message, tmp_path):
 
 def test_few_false_alarms_and_drops_are_caught():
     script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "monitor_alerts.py"))
-    false_alarms, caught = script["simulate"](seed=0, quiet_windows=200, drops=20)
+    false_alarms, caught = script["simulate"](seed=0, quiet_windows=200, drops=20, peers=False)
     assert false_alarms[script["OURS"]] <= 1
     assert caught[script["OURS"]] >= 19
 

@@ -4,9 +4,9 @@ import time
 import pytest
 
 from streameval.monitor import EventsLost
-from streameval.monitor import buffer as module
-from streameval.monitor.buffer import Buffer
 from streameval.monitor.errors import Busy
+from streameval.monitor.intake import buffer as module
+from streameval.monitor.intake.buffer import Buffer
 
 
 def test_a_failing_receiver_costs_only_what_does_not_fit(caplog, monkeypatch):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from streameval.monitor import Monitor, nodes, upkeep
+from streameval.monitor import Monitor
+from streameval.monitor.store import building, results, upkeep
 from streameval.storage.states import from_bytes
 
 HOUR, DAY = 3600, 86_400
@@ -40,7 +41,6 @@ def test_history_slices_and_drift_match_a_recount():
     assert [row["value"] for row in m.slices()] == ["DE", "FR", "US", "ios", "web"]
     for row in m.slices():
         check(row, {"country": country, "os": os}[row["tag"]] == row["value"])
-    assert m.evaluate(where={"country": "nowhere"}).n == 0
 
     drift = m.drift((T0, T0 + DAY), start=T0 + DAY)
     assert (drift["n"], drift["reference"]["n"]) == ((t >= T0 + DAY).sum(), (t < T0 + DAY).sum())
@@ -52,7 +52,7 @@ def test_history_slices_and_drift_match_a_recount():
 
 def test_polling_slices_follows_late_labels_and_corrections(monkeypatch):
     monkeypatch.setattr(upkeep, "TAIL_ROWS", 8)
-    monkeypatch.setattr(upkeep, "_TAIL_ROWS_A_SLICE", 1)
+    monkeypatch.setattr(building, "THIN_ROWS", 1)
     rng, ids = np.random.default_rng(0), np.arange(3000)
     y, s, known = rng.integers(0, 2, 3000), rng.random(3000), ids % 2 == 0
     m = Monitor(slice_by="k")
@@ -70,16 +70,15 @@ def test_polling_slices_follows_late_labels_and_corrections(monkeypatch):
         m.log_labels({"id": late, "y_true": y[late]})
 
 
-def test_a_new_period_reuses_the_sums_of_another(monkeypatch):
+def test_a_long_period_is_read_from_rollups(monkeypatch):
     monkeypatch.setattr(upkeep, "TAIL_ROWS", 0)
-    monkeypatch.setattr(upkeep, "_TAIL_ROWS_A_SLICE", 0)
+    monkeypatch.setattr(building, "THIN_ROWS", 0)
     ids, decoded = np.arange(1600), []
     rows = {"id": ids, "y_pred": 0.5, "y_true": ids % 2, "t": T0 + ids // 40 * DAY, "k": ids % 5}
     with Monitor(slice_by="k") as m:
         m.write(rows, {"id": ids, "y_true": rows["y_true"]})
         m.compact()
-        m.slices(T0 + DAY)
-        monkeypatch.setattr(nodes, "from_bytes", lambda b: decoded.append(b) or from_bytes(b))
+        monkeypatch.setattr(results, "from_bytes", lambda b: decoded.append(b) or from_bytes(b))
         assert [row["n"] for row in m.slices(T0)] == [320] * 5
     assert 0 < len(decoded) < 40 * 5 / 2
 

@@ -1,5 +1,6 @@
 """The file over months, and its migration from version 1."""
 
+import json
 import os
 import shutil
 import signal
@@ -13,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from streameval.monitor import Monitor, database
+from streameval.monitor import Monitor
+from streameval.monitor.store import database
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 T0, DAY = 1_700_006_400, 86_400
@@ -37,7 +39,7 @@ def test_the_wal_stays_bounded_under_overlapping_reads(tmp_path, monkeypatch):
                     db.execute("SELECT count(*) FROM panes").fetchall()
                     time.sleep(0.01)
 
-    with Monitor(path) as m:
+    with Monitor(path, step="1h") as m:
         reader, sizes = threading.Thread(target=read), []
         reader.start()
         try:
@@ -68,7 +70,7 @@ def test_compact_gives_free_pages_back(auto_vacuum, tmp_path, clock):
 
 
 def test_a_vacuumed_copy_is_reopened_in_wal_mode_and_syncs_fully(tmp_path):
-    Monitor(tmp_path / "m.db").close()
+    Monitor(tmp_path / "m.db", step="1h").close()
     ask(tmp_path / "m.db", f"VACUUM INTO '{tmp_path / 'copy.db'}'")
     assert ask(tmp_path / "copy.db", "PRAGMA journal_mode") == [("delete",)]
     with Monitor(tmp_path / "copy.db") as m, m._database.write() as db:
@@ -93,7 +95,7 @@ def test_a_version_1_file_gains_what_version_2_knows(tmp_path):
         assert m.settings.grace == 2 * DAY
         assert [status[name] for name in ("counted", "held_back", "strays")] == [400, 400, 2]
         assert m.evaluate().recall() == 1
-    Monitor(tmp_path / "new.db").close()
+    Monitor(tmp_path / "new.db", step="1h").close()
     assert layout(path) == layout(tmp_path / "new.db")
     with Monitor(shutil.copy(GOLDEN / "monitor.v1.db", tmp_path)) as m:
         assert m.settings.grace == 0, "it was asked for"
@@ -104,11 +106,37 @@ def test_a_kill_during_the_migration_leaves_version_1(tmp_path):
     path = shutil.copy(GOLDEN / "monitor-backfill.v1.db", tmp_path)
     before = layout(path), ask(path, "SELECT * FROM settings")
     code = (
-        "import os, sys; from streameval.monitor import Monitor, schema\n"
-        "schema._strays = lambda *_: os.kill(os.getpid(), 9)\nMonitor(sys.argv[1])"
+        "import os, sys; from streameval.monitor import Monitor, store\n"
+        "store.cells.admit = lambda *_: os.kill(os.getpid(), 9)\nMonitor(sys.argv[1])"
     )
     assert subprocess.call([sys.executable, "-c", code, path]) == -signal.SIGKILL
     assert (layout(path), ask(path, "SELECT * FROM settings")) == before
     assert ask(path, "PRAGMA user_version") == [(1,)]
     with Monitor(path) as m:
         assert m.status()["counted"] == 400
+
+
+def test_a_read_only_version_1_file_is_read_from_a_copy(tmp_path, monkeypatch):
+    path = Path(shutil.copy(GOLDEN / "monitor.v1.db", tmp_path))
+    before, allowed = path.read_bytes(), os.access
+    monkeypatch.setattr(os, "access", lambda name, mode: name != path and allowed(name, mode))
+    with Monitor(path) as m:
+        assert m.evaluate(where={"country": "FR"}).n == 70
+        with pytest.raises(PermissionError, match="read-only"):
+            m.write([{"id": "new", "y_pred": 0.5}])
+    assert path.read_bytes() == before
+
+
+def test_a_version_1_file_with_two_tags_gives_what_that_version_read(tmp_path):
+    """It has states, tails, a correction, (other) rows, and a model with a threshold of its own.
+
+    Beside it are the figures that version 0.1.0 read from it.
+    """
+    expected = json.loads((GOLDEN / "monitor-tags.v1.json").read_text())
+    with Monitor(shutil.copy(GOLDEN / "monitor-tags.v1.db", tmp_path)) as m:
+        for _ in range(2):
+            for query, figures in expected:
+                found = m.figures(**query)
+                assert {name: found[name] for name in figures} == pytest.approx(figures)
+            m.compact()
+        assert [row["partial"] for row in m.history(where={"a": 0})] == [False, False, True]

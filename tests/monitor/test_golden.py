@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from streameval.monitor import Floor, Monitor
-from streameval.monitor.schema import SCHEMA_VERSION
+from streameval.monitor.store.schema import SCHEMA_VERSION
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 T0, DAY = 1_700_006_400, 86_400

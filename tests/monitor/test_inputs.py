@@ -12,8 +12,9 @@ import pyarrow as pa
 import pytest
 
 from streameval.inputs.columns import RowError
-from streameval.monitor import EventsLost, Floor, Monitor, catalog
-from streameval.monitor.events import Checker
+from streameval.monitor import EventsLost, Floor, Monitor
+from streameval.monitor.intake.events import Checker
+from streameval.monitor.store import catalog, cells
 
 NOON = datetime(2026, 3, 1, 12)
 
@@ -59,7 +60,7 @@ def test_bad_settings_leave_no_file(settings, message, tmp_path):
 def test_other_files_are_refused_and_left_alone(tmp_path):
     text, other, newer = (tmp_path / name for name in ("log.csv", "other.db", "newer.db"))
     text.write_text("label,score\n" * 100)
-    Monitor(newer).close()
+    Monitor(newer, step="1h").close()
     for path, sql in [(other, "CREATE TABLE t (x)"), (newer, "PRAGMA user_version = 99")]:
         with closing(sqlite3.connect(path)) as db:
             db.execute(sql)
@@ -180,11 +181,11 @@ def test_odd_ids_and_tags_stay_text():
         m.flush()
         m.log_prediction(id, 0.5, tags={"k": tag})
     assert m.evaluate().n == len(ids)
-    assert {row["value"] for row in m.slices()} == {*ids[:5], "True", "1", "a\\n\\ud800"}
+    assert {row["value"] for row in m.slices()} == {*ids[:5], "True", "a\\n\\ud800"}
 
 
 def test_limits_on_slices_and_models(monkeypatch):
-    monkeypatch.setattr(catalog, "MAX_SLICES", 3)
+    monkeypatch.setattr(cells, "MAX_SLICES", 3)
     monkeypatch.setattr(catalog, "MAX_MODELS", 2)
     m = Monitor(slice_by="user")
     m.log_predictions({"id": range(10), "y_pred": 0.5, "user": range(10)})

@@ -9,7 +9,8 @@ import pytest
 from sklearn.metrics import precision_score
 
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
-from streameval.monitor import Monitor, building, folding, index, upkeep
+from streameval.monitor import Monitor
+from streameval.monitor.store import building, folding, index, upkeep
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_700_006_400  # a midnight
@@ -150,7 +151,7 @@ def test_retain_removes_results_and_keeps_totals():
     assert (m.evaluate().n, len(m.history()), m.status()["retired"]) == (11, 11, 19)
     with m._database.read() as db:
         assert db.execute("SELECT count(*) FROM panes").fetchone() == (11,)
-        assert db.execute("SELECT count(*) FROM nodes").fetchone() == (11 * 8,)
+        assert db.execute("SELECT count(*) FROM nodes").fetchone() == (2 * (11 + 11 + 2),)
     replay = {"id": [0, 29], "y_pred": 0.9, "t": [T0, T0 + 29 * DAY]}
     receipt = m.write(replay)
     assert (receipt["duplicate"], receipt["too_late"]) == (1, 1)
@@ -188,7 +189,7 @@ def test_late_positive_only_labels_give_the_precision_of_a_recount():
 @pytest.mark.parametrize("seed", range(3))
 def test_random_streams_match_a_recount(seed, default_label, monkeypatch):
     """Replays, early labels, corrections and two models, with upkeep at random moments."""
-    for name, value in [("TAIL_ROWS", 8), ("_TAIL_ROWS_A_SLICE", 2), ("_TAIL_CHUNKS", 2)]:
+    for name, value in [("TAIL_ROWS", 8), ("_TAIL_CHUNKS", 2)]:
         monkeypatch.setattr(upkeep, name, value)
     monkeypatch.setattr(building, "THIN_ROWS", seed)
     monkeypatch.setattr(index, "RECENT_IDS", 20)

@@ -14,7 +14,9 @@ from http.client import HTTPConnection
 
 import pytest
 
-from streameval.monitor import EventsLost, Monitor, catalog, database, join, upkeep
+from streameval.monitor import EventsLost, Monitor
+from streameval.monitor.intake import join
+from streameval.monitor.store import catalog, database, upkeep
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
@@ -94,7 +96,7 @@ for _ in range(30):
 def test_sigterm_still_kills_when_the_file_is_locked(tmp_path):
     code = """
 import sqlite3
-from streameval.monitor import sigterm
+from streameval.monitor.intake import sigterm
 sigterm.DRAIN_SECONDS = 0.1
 m, other = Monitor(path), sqlite3.connect(path)
 other.execute("BEGIN IMMEDIATE")
@@ -114,7 +116,7 @@ os.kill(os.getpid(), 15)
 )
 def test_close_in_a_handler_that_interrupts_a_transaction(call, count, tmp_path):
     code = f"""
-from streameval.monitor.join import Join
+from streameval.monitor.intake.join import Join
 m, finish = Monitor(path), Join.finish
 def interrupted(join):
     Join.finish = finish

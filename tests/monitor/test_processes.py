@@ -15,16 +15,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from streameval.evaluators.binary.evaluator import BinaryEvaluator
-from streameval.monitor import (
-    EventsLost,
-    Monitor,
-    building,
-    database,
-    folding,
-    index,
-    monitor,
-    upkeep,
-)
+from streameval.monitor import EventsLost, Monitor, monitor
+from streameval.monitor.store import building, database, folding, index, upkeep
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -114,7 +106,7 @@ def test_one_monitor_shared_across_forks(tmp_path):
 )
 def test_what_was_logged_outlives_the_process(ending, tmp_path):
     result = run_python(
-        f"m = Monitor(sys.argv[1]); m.log_prediction(1, 0.5)\n{ending}", tmp_path / "m"
+        f"m = Monitor(sys.argv[1], step=60); m.log_prediction(1, 0.5)\n{ending}", tmp_path / "m"
     )
     assert result.stderr == ""
     assert Monitor(tmp_path / "m").status()["pending"] == 1
@@ -204,7 +196,7 @@ def test_fifty_kills_lose_nothing_and_count_nothing_twice(tmp_path, monkeypatch)
 def test_a_locked_file_fails_no_request(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(database, "LOCK_SECONDS", 0.1)
     monkeypatch.setattr(monitor, "STALL_SECONDS", 0.2)
-    m = Monitor(tmp_path / "m.db", max_buffer=100)
+    m = Monitor(tmp_path / "m.db", step="1h", max_buffer=100)
     with closing(sqlite3.connect(tmp_path / "m.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         for id in range(150):
@@ -223,7 +215,7 @@ def test_a_locked_file_fails_no_request(tmp_path, monkeypatch, caplog):
 
 FULL_DISK = """
 import resource
-m = Monitor(sys.argv[1])
+m = Monitor(sys.argv[1], step="1h")
 limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
 for id in range(20_000):

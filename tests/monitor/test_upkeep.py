@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from streameval.monitor import Monitor, building, upkeep
-from streameval.monitor.layout import Series
+from streameval.monitor import Monitor
+from streameval.monitor.store import building, upkeep
+from streameval.monitor.store.layout import COUNTED, Series
 
 
 def test_old_rows_are_folded_in_the_background(monkeypatch, tmp_path):
@@ -25,7 +26,7 @@ def test_old_rows_are_folded_in_the_background(monkeypatch, tmp_path):
 @pytest.mark.parametrize("correction", [False, True])
 def test_a_build_that_is_overtaken(rival, correction, monkeypatch, tmp_path):
     monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 600)
-    m, nodes = Monitor(tmp_path / "m.db"), [Series(1, counted=True, sliced=False).node(0)]
+    m, nodes = Monitor(tmp_path / "m.db"), [Series(1, COUNTED).node(0)]
     m.write({"id": [1, 2], "y_pred": 0.9, "t": 0}, {"id": [1], "y_true": 1})
     evaluate = building._evaluate
 
@@ -34,12 +35,12 @@ def test_a_build_that_is_overtaken(rival, correction, monkeypatch, tmp_path):
         monkeypatch.setattr(building, "_evaluate", evaluate)
         m.write(labels={"id": [1, 2] if correction else [2], "y_true": 0})
         if rival == "build":
-            building.build(m._database, m.settings, nodes)
+            building.build(m._database, nodes)
         elif rival == "coalesce":
             building.coalesce(m._database, nodes)
 
     monkeypatch.setattr(building, "_evaluate", cut_in)
-    building.build(m._database, m.settings, nodes)
+    building.build(m._database, nodes)
     ev = m.evaluate(0, 3600)
     assert (ev.n, ev.positives) == (2, 0 if correction else 1)
     m.close()

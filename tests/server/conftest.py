@@ -72,7 +72,8 @@ class Server:
 
 @pytest.fixture(autouse=True)
 def no_token(monkeypatch):
-    monkeypatch.delenv("STREAMEVAL_TOKEN", raising=False)
+    for name in "", "READ_", "WRITE_", "ADMIN_":
+        monkeypatch.delenv(f"STREAMEVAL_{name}TOKEN", raising=False)
 
 
 def _starting(tmp_path_factory):

@@ -35,10 +35,10 @@ def binds(monkeypatch):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "0", "192.0.2.1", "127.0.0.1.invalid"])
 def test_other_addresses_need_a_token(binds, host):
     with pytest.raises(ValueError, match="set STREAMEVAL_TOKEN"):
-        running.listen(host, 0, None)
+        running.listen(host, 0, {})
     assert binds == []
     with pytest.raises(OSError, match="not in a test"):
-        running.listen(host, 0, TOKEN)
+        running.listen(host, 0, {"STREAMEVAL_TOKEN": TOKEN})
     assert binds == [host]
 
 

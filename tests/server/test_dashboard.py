@@ -188,3 +188,25 @@ def test_a_page_from_another_origin_can_neither_read_nor_write(page, filled, tmp
     )
     assert outcomes == ["rejected"] * 3
     assert filled.json("/v1/status") == before
+
+
+def test_many_classes_have_no_threshold_or_auc(page, start):
+    server = start("serve", "m.db", "--learn-classes", "--slice-by", "k")
+    said, true = ["cat", "cat", "<b>dog</b>", "cat"], ["cat", "cat", "<b>dog</b>", "<b>dog</b>"]
+    rows = [
+        {"id": k, "y_pred": said[k % 4], "confidence": 0.8, "tags": {"k": k % 3}} for k in range(41)
+    ]
+    server.json("/v1/predictions", rows)
+    labels = [{"id": k, "y_true": true[k % 4]} for k in range(40)]
+    server.json("/v1/labels", [*labels, {"id": 40, "y_true": {"unknown": True}}])
+    page.goto(server.url)
+    expect(page.locator("#accuracy .big")).to_have_text("0.750")
+    expect(page.locator("#f1 h2")).to_have_text("Macro F1")
+    expect(page.locator("#per-class tbody tr").first).to_contain_text("<b>dog</b>")
+    expect(page.locator("#slices tbody tr")).to_have_count(3)
+    expect(page.locator("#scope")).to_contain_text("1 with an unknown outcome")
+    text = page.locator("#main").inner_text()
+    assert not [
+        word for word in ("AUC", "Threshold", "Flagged", "undefined", "NaN") if word in text
+    ]
+    assert page.problems == []

@@ -1,3 +1,4 @@
+import inspect
 import json
 from urllib.parse import urlencode
 
@@ -48,7 +49,8 @@ def test_status(filled, week):
     assert (status["predictions"], "selected" in status) == (12_600, False)
     found = get(filled, "/v1/status", where="shop:north", end=week.first + DAY)["selected"]
     labelled = week.labelled[:1200:3]
-    assert found == {"predictions": 400, "counted": labelled.sum(), "coverage": labelled.mean()}
+    counts = {"predictions": 400, "counted": labelled.sum(), "coverage": labelled.mean()}
+    assert found == counts | {"unknown": 0, "partial": False}
 
 
 def test_alerts(filled, week):
@@ -100,8 +102,10 @@ def test_every_point_of_the_slider_equals_a_recount(filled, week):
 def test_the_schema_describes_every_endpoint(filled):
     paths = filled.json("/openapi.json")["paths"]
     reads = ["/v1/summary", "/v1/history", "/v1/status", "/v1/alerts"]
+    reads += ["/v1/figures", "/v1/per_class"]
     writes = ["/v1/predictions", "/v1/labels", "/v1/dropped/{sender}"]
-    assert paths.keys() == {*reads, *writes, "/v1/classes", "/metrics", "/healthz"}
+    writes += [f"/v1/admin/{name}" for name in ("threshold", "settings", "predictions", "backup")]
+    assert paths.keys() == {*reads, *writes, "/v1/classes", "/v1/settings", "/metrics", "/healthz"}
     for path in reads:
         names = {parameter["name"] for parameter in paths[path]["get"]["parameters"]}
         assert names >= {"model", "start", "end", "where"}
@@ -110,5 +114,5 @@ def test_the_schema_describes_every_endpoint(filled):
         ("labels", se.Monitor.log_label),
     ):
         body = paths[f"/v1/{path}"]["post"]["requestBody"]["content"]["application/json"]
-        arguments = method.__code__.co_varnames[1 : method.__code__.co_argcount]
+        arguments = tuple(inspect.signature(method).parameters)[1:]
         assert tuple(body["schema"]["items"]["properties"]) == arguments

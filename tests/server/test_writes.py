@@ -17,7 +17,7 @@ GOOD = {"id": "good", "y_pred": 0.5}
 
 @pytest.fixture(scope="module")
 def shared(start_shared):
-    return start_shared("serve", "m.db", "--slice-by", "os")
+    return start_shared("serve", "m.db", "--retain", "400d", "--slice-by", "os")
 
 
 @pytest.fixture

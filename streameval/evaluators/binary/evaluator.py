@@ -5,6 +5,7 @@ from typing import Any, Self
 from streameval.evaluators.binary.base import BinaryBase
 from streameval.evaluators.binary.counts import BinaryCounts
 from streameval.evaluators.binary.reads import BinaryReads
+from streameval.evaluators.binary.recut import recut
 from streameval.evaluators.binary.stored import (
     check_logits,
     check_threshold,
@@ -130,6 +131,23 @@ class BinaryEvaluator(BinaryReads, BinaryBase):
         with self.guard:
             twin: Self = self.empty()
             twin._counts, twin._ignoring = self._counts.copy(), self._ignoring
+            twin._labels.set_negative(self._labels.negative)
+            return self.pass_on(twin)
+
+    def with_threshold(self, threshold: float | None) -> "BinaryEvaluator":
+        """A copy that counts at another threshold.
+
+        Its counts are exact if no score has been rounded, or if that is where they were counted.
+
+        >>> ev = BinaryEvaluator()
+        >>> ev.update_many([0, 1, 1], [410, 580, 720])
+        >>> ev.recall(), ev.with_threshold(600).recall()
+        (nan, 0.5)
+        """
+        settings: dict[str, Any] = self.settings() | {"threshold": threshold}
+        twin = BinaryEvaluator(**settings)
+        with self.guard:
+            twin._counts, twin._ignoring = recut(self._counts, twin._counts.cut), self._ignoring
             twin._labels.set_negative(self._labels.negative)
             return self.pass_on(twin)
 

@@ -62,9 +62,10 @@ def binary_layout(name: str, summary: dict[str, Any], matrix: Block | None = Non
     n, positives, cells = summary["n"], summary["positives"], summary["confusion"]
     if not n:
         return printing.empty_layout(name, summary["ignored"])
-    if cells["threshold"] is not None:
+    if cells["threshold"] is not None or (matrix is None and cells["tp"] is not None):
+        cut = "varies" if cells["threshold"] is None else f"{cells['threshold']:g}"
         matrix = [
-            [f"threshold {cells['threshold']:g}", "predicted positive", "predicted negative"],
+            [f"threshold {cut}", "predicted positive", "predicted negative"],
             ["positive", count(cells["tp"]), count(cells["fn"])],
             ["negative", count(cells["fp"]), count(cells["tn"])],
         ]

@@ -32,7 +32,9 @@ async function load() {
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    return { status: response.status, body: await response.json().catch(() => null) };
+    const body = await response.json().catch(() => null);
+    // A token that can only write is as good as a wrong one.
+    return { status: token && response.status === 403 ? 401 : response.status, body };
   } catch {
     return { status: 0, body: null };
   }
@@ -76,7 +78,7 @@ function draw() {
   if (!data) return void ($("problems").hidden = true);
   panels.problems(data);
   panels.alerts(data, choose);
-  if (!data.model) return welcome(data.status, data.labels[1] ?? 1);
+  if (!data.model) return welcome(data.status, data.labels[1] ?? (data.has_classes ? "refund" : 1), data.has_classes);
 
   const where = filter("where");
   const slices = new Map(data.slices.map(({ tag, value }) => [panels.sliceKey(tag, value), `${tag} = ${value}`]));
@@ -87,28 +89,31 @@ function draw() {
   $("where").parentNode.hidden = !data.slice_by.length;
   panels.scope(data);
   panels.metrics(data, where);
-  threshold(data);
+  $("threshold").hidden = data.has_classes;
+  $("classes").hidden = !data.has_classes;
+  (data.has_classes ? panels.classes : threshold)(data);
+  setOptions($("rank"), Object.entries(data.metrics), $("rank").value || Object.keys(data.metrics)[0]);
   panels.scores(data);
   panels.slices(data, $("rank").value, where, choose);
   panels.coverage(data);
 }
 
-function welcome({ labels_waiting, refused, too_late }, positive) {
+function welcome({ labels_waiting, refused, too_late }, positive, hasClasses) {
+  const score = hasClasses ? JSON.stringify(positive) : 0.93;
   const url = new URL(".", location).href.slice(0, -1);
   const token = sessionStorage.getItem("token") ? `  -H "Authorization: Bearer $STREAMEVAL_TOKEN" \\\n` : "";
   put($("in-python"), `import streameval as se
 
-client = se.Client("${url}")
-client.log_prediction("order-1", 0.93)
+client = se.Client("${url}"${hasClasses ? ", classes=True" : ""})
+client.log_prediction("order-1", ${score})
 client.log_label("order-1", ${positive === true ? 1 : JSON.stringify(positive)})  # whenever the truth is known`);
-  put($("in-shell"), `curl ${url}/v1/predictions \\\n${token}  --json '[{"id": "order-1", "y_pred": 0.93}]'`);
+  put($("in-shell"), `curl ${url}/v1/predictions \\\n${token}  --json '[{"id": "order-1", "y_pred": ${score}}]'`);
   put($("arrived"),
     labels_waiting > 0 && `${plural(labels_waiting, "label")} came with no prediction. `,
     refused > 0 && `${plural(refused, "event")} came in batches that were refused: the replies say why. `,
     too_late > 0 && `${plural(too_late, "event")} came too late to be kept.`);
 }
 
-setOptions($("rank"), Object.entries(panels.METRICS), "roc_auc");
 $("rank").onchange = window.onresize = draw;
 for (const name of FILTERS) $(name).onchange = () => choose({ [name]: $(name).value });
 window.onpopstate = refresh;

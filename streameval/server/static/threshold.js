@@ -44,6 +44,5 @@ export function threshold(latest) {
   put($("matrix"),
     html("thead", {}, html("tr", {}, html("td"), [negative, positive].map((label) => html("th", {}, "Predicted ", name(label))))),
     html("tbody", {}, row(negative, ["tn", "fp"]), row(positive, ["fn", "tp"])));
-  const rates = { Precision: chosen.precision, Recall: chosen.recall, F1: chosen.f1, Accuracy: chosen.accuracy, FPR: chosen.fpr };
-  put($("rates"), Object.entries(rates).map(([title, value]) => figure(title, metric(value))));
+  put($("rates"), Object.entries(data.rates).map(([key, title]) => figure(title, metric(chosen[key]))));
 }

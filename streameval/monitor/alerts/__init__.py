@@ -1,0 +1,1 @@
+"""Alert rules, the evidence for them, and their states."""
