@@ -26,6 +26,8 @@ KINDS = {
     "binary": (_binary, Y, SCORES, {}),
     "confusion": (se.ConfusionMatrix, *CLASSES, {}),
     "multiclass": (_multiclass, CLASSES[0] % 4, TABLE, {}),
+    "logits": (lambda: se.MulticlassEvaluator(max_bins=500, logits=True), Y, np.log(TABLE), {}),
+    "multilabel": (lambda: se.MultilabelEvaluator(max_bins=500), TABLE[::-1] > 0.3, TABLE, {}),
     "grouped": (lambda: se.Grouped(_binary(), max_groups=9), Y, SCORES, {"key": KEYS}),
     "grouped classes": (lambda: se.Grouped(_multiclass()), Y, TABLE, {"key": KEYS}),
     "window": (lambda: se.Window(_binary(), 700), Y, SCORES, {}),

@@ -1,4 +1,8 @@
+import pytest
+
 import streameval as se
+
+compiled_only = pytest.mark.skipif(not se.COMPILED, reason="too slow uncompiled")
 
 
 def evaluated(labels, scores, w=None, **settings):

@@ -94,7 +94,8 @@ class Rounded:
             self.entries = bytearray(len(source))
             self.inside = bytearray(len(source) if split else 0)
             written, moved = self._round_all(source, limits, split)
-            del self.entries[written * _ROW_BYTES :], self.inside[moved * _ROW_BYTES :]
+            self.entries = self.entries[: written * _ROW_BYTES]
+            self.inside = self.inside[: moved * _ROW_BYTES]
 
     def _round_all(
         self, source: bytearray, limits: tuple[float, float], split: bool

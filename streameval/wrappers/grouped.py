@@ -2,7 +2,6 @@
 
 import math
 import operator
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
@@ -12,10 +11,8 @@ from streameval.evaluators import printing
 from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.evaluators.state import State
 from streameval.inputs.batch import Batch
-from streameval.inputs.checker import Sample
 from streameval.inputs.codes import used_codes
 from streameval.inputs.columns import Codes, check_all, check_lengths
-from streameval.inputs.ignoring import IGNORED
 from streameval.inputs.keys import (
     Key,
     Special,
@@ -28,17 +25,13 @@ from streameval.inputs.keys import (
 from streameval.inputs.values import listed
 from streameval.storage.states import from_bytes
 from streameval.wrappers.group_table import check_metric, group_layout, mean_of, read_metric
-from streameval.wrappers.groups import GroupedBase
+from streameval.wrappers.groups import GroupedBase, is_empty
 
 E = TypeVar("E", bound=Evaluator)
 F = TypeVar("F", bound=Evaluator)
 
 _WEIGHTS = ("n", "positives")
 _FEW_EACH = 32  # With fewer rows for each key, a batch is not worth sorting.
-
-
-def _is_empty(group: Evaluator) -> bool:
-    return not (group.n or group.ignored)
 
 
 class Grouped(GroupedBase, Generic[E]):
@@ -113,36 +106,6 @@ class Grouped(GroupedBase, Generic[E]):
                 if len(part):
                     group.add(part)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0, *, key: Any) -> None:
-        """Undo an `update`. This is possible only while the total holds its scores exactly.
-
-        A group that has been pooled to make way for another is not brought back.
-        """
-        with self.guard:
-            key, sample = as_key(key), self._total.check_sample(y_true, y_pred, w)
-            if sample[2] or sample is IGNORED:
-                self._apply(self._remove, (key, sample), False)
-
-    def _remove(self, key: Key, sample: Sample) -> None:
-        group = self._home_of(key)
-        if group is None:
-            raise ValueError(f"cannot revert: no sample was added under the key {key!r}")
-        if sample is IGNORED:
-            remove = operator.methodcaller("count_ignored", -1)
-        else:
-            remove = operator.methodcaller("remove_sample", *sample)
-            self._total.check_revert(*sample)
-            group.check_revert(*sample)
-        remove(group)
-        with self.guard.change():
-            remove(self._total)
-            self.has_shrunk |= sample is not IGNORED
-            if _is_empty(group) and group is self._overflow:
-                self._overflow = self._first_pooled = None
-            elif _is_empty(group):
-                del self._groups[key]
-                del self._order[bisect_left(self._order, sort_key(key), key=sort_key)]
-
     def absorb(self, other: Self) -> None:
         """The smaller limits hold."""
         self._total.check_kind(other._total)
@@ -161,7 +124,7 @@ class Grouped(GroupedBase, Generic[E]):
             self._admit(other._groups)
             for key, theirs in other._groups.items():
                 ours = self._find(key if key in self._groups else Special.OVERFLOW)
-                if key in self._groups and _is_empty(ours) and ours.settings() == theirs.settings():
+                if key in self._groups and is_empty(ours) and ours.settings() == theirs.settings():
                     self._groups[key] = theirs.copy()
                 else:
                     ours.absorb(theirs)
@@ -208,7 +171,7 @@ class Grouped(GroupedBase, Generic[E]):
             raise ValueError("its groups do not fit its template")
         self._fill(states, keys, key_from_json(header["first_pooled"]))
         if not (
-            not any(map(_is_empty, states[1:]))
+            not any(map(is_empty, states[1:]))
             and sum(state.ignored for state in states[1:]) == self.ignored
             and sum(state.n for state in states[1:]) == self.n
             and len(self._groups) == len(keys) <= self._max_groups
@@ -361,7 +324,7 @@ class Grouped(GroupedBase, Generic[E]):
 
     def layout(self) -> printing.Layout:
         heading = f"Grouped {self._total.kind}: "
-        if _is_empty(self._total):
+        if is_empty(self._total):
             return f"{heading}no samples yet", [], []
         heading += f"{printing.size_of(self._total.summary())}, "
         heading += printing.counted(len(self._groups), "key", "keys")

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any
 
 from streameval.evaluators.protocol import Evaluator
 from streameval.evaluators.state import State
+from streameval.inputs.checker import Sample
 from streameval.inputs.ignoring import IGNORED
 from streameval.inputs.keys import Key, as_key, sort_key
+
+
+def is_empty(group: Evaluator) -> bool:
+    return not (group.n or group.ignored)
 
 
 class GroupedBase(State):
@@ -107,6 +113,36 @@ class GroupedBase(State):
             is_sound = True
         finally:
             self.guard.end(is_sound)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0, *, key: Any) -> None:
+        """Undo an `update`. This is possible only while the total holds its scores exactly.
+
+        A group that has been pooled to make way for another is not brought back.
+        """
+        with self.guard:
+            key, sample = as_key(key), self._total.check_sample(y_true, y_pred, w)
+            if sample[2] or sample is IGNORED:
+                self._apply(self._remove, (key, sample), False)
+
+    def _remove(self, key: Key, sample: Sample) -> None:
+        group = self._home_of(key)
+        if group is None:
+            raise ValueError(f"cannot revert: no sample was added under the key {key!r}")
+        if sample is IGNORED:
+            remove = operator.methodcaller("count_ignored", -1)
+        else:
+            remove = operator.methodcaller("remove_sample", *sample)
+            self._total.check_revert(*sample)
+            group.check_revert(*sample)
+        remove(group)
+        with self.guard.change():
+            remove(self._total)
+            self.has_shrunk |= sample is not IGNORED
+            if is_empty(group) and group is self._overflow:
+                self._overflow = self._first_pooled = None
+            elif is_empty(group):
+                del self._groups[key]
+                del self._order[bisect_left(self._order, sort_key(key), key=sort_key)]
 
     def _deal(self, groups: list[Evaluator], codes: list[int], values: list[Any]) -> None:
         """Add samples one by one, each to the group that its code names."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pairs import PAIRS, compared, delong, equal_models, first_verdicts, z_scores
+from samples import compiled_only
 from scipy import special, stats
 from sklearn import metrics
 
@@ -45,6 +46,7 @@ def test_it_gives_the_paired_tests_that_proc_publishes(data, other, z, p):
 
 
 @pytest.mark.parametrize("pair", PAIRS)
+@compiled_only
 def test_a_thinned_table_gives_the_exact_standard_error_within_5_percent(pair):
     y, a, b = drawn(100_000, pair)
     difference, error = delong(y, a, b)
@@ -81,6 +83,7 @@ def test_weighted_tests_agree_with_a_jackknife_of_scikit_learn(name):
     assert scaled.test(name).high == pytest.approx(cmp.test(name).high, abs=1e-9)
 
 
+@compiled_only
 def test_weights_and_losses_survive_thinning():
     y, a, b = drawn(200_000)
     w = np.random.default_rng(1).lognormal(size=len(y)) * (1 + 5 * np.abs(a - b))
@@ -124,6 +127,7 @@ def test_many_classes_get_paired_tests_of_accuracy_and_log_loss():
 
 
 @pytest.mark.parametrize("positives", [0.01, 0.3])
+@compiled_only
 def test_equal_models_seldom_get_a_winner_however_often_one_looks(positives):
     rng = np.random.default_rng(0)
     runs = [first_verdicts(*equal_models(rng, 4000, positives), every=200) for _ in range(20)]
@@ -152,6 +156,7 @@ def test_a_handful_of_positives_or_disagreements_gives_no_verdict():
 
 
 @pytest.mark.parametrize("name", BINARY)
+@compiled_only
 def test_rounding_never_decides_a_verdict(name):
     y, a, _ = drawn(100_000)
     cmp = se.Comparison({"a": se.BinaryEvaluator(), "b": se.BinaryEvaluator(max_bins=40)})
@@ -175,6 +180,7 @@ def test_the_level_holds_for_all_challengers_together():
             cmp.test("log_loss", model=model)
 
 
+@compiled_only
 def test_the_benchmarks_screen_skips_no_verdict():
     pair = equal_models(np.random.default_rng(0), 3000, 0.3, lead=0.3)
     found = first_verdicts(*pair, 100)
@@ -183,6 +189,7 @@ def test_the_benchmarks_screen_skips_no_verdict():
 
 
 @pytest.mark.parametrize("n", [2000, 60_000])
+@compiled_only
 def test_a_model_of_logits_is_tested_as_its_probabilities_are(n):
     y, a, b = drawn(n)
     cmp = se.Comparison({"a": se.BinaryEvaluator(), "b": se.BinaryEvaluator(logits=True)})

@@ -3,14 +3,13 @@
 import accuracy
 import numpy as np
 import pytest
-from samples import evaluated
+from samples import compiled_only, evaluated
 from sklearn.metrics import auc as area
 from sklearn.metrics import roc_auc_score
 from streams import SYNTHETIC, fitted_models
 
 import streameval as se
 
-compiled_only = pytest.mark.skipif(not se.COMPILED, reason="too slow uncompiled")
 STREAMS = SYNTHETIC | fitted_models()
 
 

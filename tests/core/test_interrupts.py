@@ -20,7 +20,7 @@ from kinds import KINDS, SCORES, Y, feed, make, read
 import streameval as se
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs timers and forks")
-compiled_only = pytest.mark.skipif(not se.COMPILED, reason="it is about the compiled steps")
+of_compiled_steps = pytest.mark.skipif(not se.COMPILED, reason="it is about the compiled steps")
 LONG = 6000 if se.COMPILED else 600
 
 
@@ -106,9 +106,9 @@ def test_a_signal_handler_saves_a_whole_state(kind):
     assert set(saved) <= set(expected)
 
 
-@compiled_only
+@of_compiled_steps
 @posix_only
-@pytest.mark.parametrize("kind", ["binary", "confusion", "multiclass"])
+@pytest.mark.parametrize("kind", ["binary", "confusion", "multiclass", "logits"])
 def test_no_signal_handler_can_run_inside_a_compiled_step(kind):
     """That is why they need not hold signals back. A signal waits while C code calls them all."""
     state, (_, labels, predictions, _), done, seen = make(kind), KINDS[kind], [], []
@@ -210,7 +210,7 @@ print(*outcomes)
 """
 
 
-@compiled_only
+@of_compiled_steps
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the address space")
 @pytest.mark.parametrize("kind", ["binary", "confusion", "multiclass", "grouped"])
 def test_lack_of_memory_leaves_a_batch_whole_or_absent(kind, monkeypatch):

@@ -1,11 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import evaluated
+from samples import compiled_only, evaluated
 from scipy.special import expit
 from scipy.stats import binomtest, norm
-
-import streameval as se
 
 
 @pytest.mark.parametrize(
@@ -28,7 +26,7 @@ def test_rates_have_wilson_intervals(hits, misses, level):
     assert ev.interval("recall", level) == pytest.approx(tuple(wilson))
 
 
-@pytest.mark.skipif(not se.COMPILED, reason="too slow uncompiled")
+@compiled_only
 @pytest.mark.parametrize(
     ("gap", "share", "weighted"),
     [(0.5, 0.5, False), (1.5, 0.1, False), (2.5, 0.3, False), (3.3, 0.2, False), (1.5, 0.3, True)],

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from samples import evaluated
+from samples import compiled_only, evaluated
 
 import streameval as se
 
@@ -78,6 +78,7 @@ def test_it_equals_a_recount_when_scores_are_rounded(rate, max_bins):
             np.testing.assert_equal(auc, fresh.roc_auc())
 
 
+@compiled_only
 def test_a_crowded_bin_is_not_read_as_a_tie():
     rng = np.random.default_rng(3)
     y, s = rng.integers(2, size=60_000), rng.random(60_000)

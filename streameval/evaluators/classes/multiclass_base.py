@@ -124,7 +124,7 @@ class MulticlassBase(CompiledEvaluator):
         if self._logits:
             self._kept = memoryview(np.zeros(size))
             self._all_places = memoryview(np.arange(size, dtype=np.int64))
-            self._unscored: memoryview[float] = memoryview(np.full(size, -np.inf))
+            self._unscored: memoryview[float] = memoryview(np.zeros(size) - np.inf)
         self._order = order
 
     def _share_bins(self) -> None:
