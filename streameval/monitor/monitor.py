@@ -35,6 +35,7 @@ from streameval.monitor.store.upkeep import Upkeep
 log = logging.getLogger("streameval")
 
 _PATIENCE_SECONDS = 30.0
+_FRESH_SECONDS = 0.25  # Over the buffer's pause, so a busy logger never reads the settings itself.
 
 T = TypeVar("T")
 
@@ -123,6 +124,7 @@ class Monitor(EventLogger, Reader, Changer):
         self._cache = Cache()
         self._complaints = Complaints()
         self._settings: Settings | None = None  # the latest seen, once the file is open
+        self._seen_at = 0.0
         self._open_file = partial(
             open_file, given=given_of(named), thresholds=thresholds or {}, check=self._check_rules
         )
@@ -163,6 +165,7 @@ class Monitor(EventLogger, Reader, Changer):
         seconds = parse_duration(timeout, "timeout", allow_zero=True)
         if self._settings is None:
             _patiently(self._open, seconds)
+        self._catch_up(fresh=0)
         with self._counting_refusal(predictions, labels):
             batches = self._checker.predictions(predictions), self._checker.labels(labels)
             work = partial(self._write, *batches)
@@ -285,9 +288,18 @@ class Monitor(EventLogger, Reader, Changer):
 
     def _follow(self, settings: Settings) -> None:
         """Check further events against these."""
+        self._seen_at = time.monotonic()
         if settings is not self._settings:
             labels = settings.labels, settings.pos_label, settings.neg_label
             self._checker, self._settings = Checker(settings.slice_by, *labels), settings
+
+    def _catch_up(self, fresh: float = _FRESH_SECONDS) -> bool:
+        before = self._settings
+        if before and self._database.path and time.monotonic() - self._seen_at >= fresh:
+            self._seen_at = time.monotonic()
+            with suppress(OSError):
+                self._read_settings()
+        return self._settings is not before
 
     def _check_rules(self, settings: Settings) -> None:
         for rule in self.rules:

@@ -1,6 +1,7 @@
 """Unknown outcomes, changes of threshold and settings, and repair."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -107,7 +108,8 @@ def test_open_monitors_follow_and_old_settings_still_start(tmp_path):
         admin.set_threshold(0.7, since=0)
         admin.set_threshold(0.1, model="v2", since=0)
         for id in range(2):
-            worker.write([{"id": id, "y_pred": 0.75, "t": id * DAY, "tags": {"b": "x"}}])
+            worker.log_prediction(id, 0.75, t=id * DAY, tags={"b": "x"})
+            worker.flush()
         assert [(r["predictions"], r["partial"]) for r in worker.history(where={"b": "x"})] == [
             (0, True),
             (1, False),
@@ -120,6 +122,23 @@ def test_open_monitors_follow_and_old_settings_still_start(tmp_path):
             again.configure(slice_by=["b"])
     with pytest.raises(ValueError, match=r"not '6d'.*configure"):
         Monitor(path, label_wait="6d")
+
+
+def test_an_idle_worker_takes_a_new_class_and_tag_at_its_first_call(tmp_path):
+    path, row = tmp_path / "m.db", {"y_pred": "c", "os": "ios"}
+    admin = Monitor(path, classes=["a", "b"])
+    workers = [Monitor(path) for _ in range(4)]
+    admin.configure(classes=["a", "b", "c"], slice_by=["os"])
+    workers[0].write([{"id": 0, **row}], {"id": [0, 1], "y_true": "c"})
+    time.sleep(0.3)
+    workers[1].log_predictions([{"id": 1, **row}])
+    workers[2].log_prediction(2, "c", tags={"os": "ios"})
+    workers[3].log_label(2, "c")
+    for worker in workers:
+        worker.close()
+    with admin:
+        found = admin.figures(where={"os": "ios"})
+        assert (found["n"], found["partial"], admin.status()["refused"]) == (3, False, 0)
 
 
 def test_a_longer_wait_keeps_folded_results_and_holds_back_the_rest():

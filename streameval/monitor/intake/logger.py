@@ -67,6 +67,9 @@ class EventLogger:
         try:
             event = self._checker.prediction(id, y_pred, t, model, tags, w, confidence)
         except (TypeError, ValueError):
+            if self._catch_up():
+                self.log_prediction(id, y_pred, t, model, tags, w, confidence=confidence)
+                return
             self._refused(1)
             raise
         if self._closed:
@@ -78,6 +81,9 @@ class EventLogger:
         try:
             event = self._checker.label(id, y_true, t)
         except (TypeError, ValueError):
+            if self._catch_up():
+                self.log_label(id, y_true, t)
+                return
             self._refused(1)
             raise
         if self._closed:
@@ -90,11 +96,11 @@ class EventLogger:
         A tag may also be a column of its own. If a row is bad, none is logged. When the buffer is
         full this waits, until the receiver has taken nothing for a minute.
         """
-        self._log_batch(self._checker.predictions, frame)
+        self._log_batch(Checker.predictions, frame)
 
     def log_labels(self, frame: Any) -> None:
         """Like `log_predictions`, with the columns `id`, `y_true` and, if wanted, `t`."""
-        self._log_batch(self._checker.labels, frame)
+        self._log_batch(Checker.labels, frame)
 
     def flush(self) -> None:
         """Return once all that was logged is stored, or raise `OSError` and go on holding it.
@@ -119,10 +125,11 @@ class EventLogger:
                 raise
             error.add_note(f"While closing {self!r}: {loss}")
 
-    def _log_batch(self, check: Callable[[Any], Sequence[Any]], frame: Any) -> None:
+    def _log_batch(self, check: Callable[[Checker, Any], Sequence[Any]], frame: Any) -> None:
         self._check_open()
+        self._catch_up()
         with self._counting_refusal(frame):
-            events = check(frame)
+            events = check(self._checker, frame)
         self._buffer.extend(events)
 
     @contextmanager
@@ -136,6 +143,10 @@ class EventLogger:
     def _check_open(self) -> None:
         if self._closed:
             raise ValueError(f"this {type(self).__name__} is closed: open a new one")
+
+    def _catch_up(self) -> bool:
+        """Take up any change of settings that another process has made. Tell whether it did."""
+        return False
 
     def _refused(self, count: int) -> None:
         """Told how many events an invalid call held."""
