@@ -34,6 +34,7 @@ from streameval.monitor.store.upkeep import Upkeep
 
 log = logging.getLogger("streameval")
 
+_NO_FILE = "check the path, or log to create it"
 _PATIENCE_SECONDS = 30.0
 _FRESH_SECONDS = 0.25  # Over the buffer's pause, so a busy logger never reads the settings itself.
 
@@ -187,10 +188,10 @@ class Monitor(EventLogger, Reader, Changer):
     def compact(self) -> None:
         """Store what is held, do now all the folding and tidying that the background would get
         to, and give free space back."""
-        _patiently(self._open)
         self._buffer.push(STALL_SECONDS)
-        _patiently(self._upkeep.run)
-        _patiently(self._database.shrink)
+        if not self._is_absent():
+            _patiently(self._upkeep.run)
+            _patiently(self._database.shrink)
 
     def close(self) -> None:
         """Flush and let go of the file. What cannot be stored is lost, and `EventsLost` says so."""
@@ -232,7 +233,9 @@ class Monitor(EventLogger, Reader, Changer):
             for rule in () if rules is None else checked:
                 rule.check(view.settings)
             found, changed = states.judge(view, checked)
-        if changed and self._settings:
+        if self._settings is None:
+            found = states.unable(found, f"there is no file {self._database.path}: {_NO_FILE}")
+        elif changed:
             # Only the start of a long alert depends on this, so it is not worth a wait.
             with suppress(OSError), self._database.write(wait=0.25) as db:
                 states.store(db, changed)
@@ -280,7 +283,7 @@ class Monitor(EventLogger, Reader, Changer):
         return self._settings is None
 
     def _absence(self) -> str:
-        return f"There is no file {self._database.path}: check the path, or log to create it."
+        return f"There is no file {self._database.path}: {_NO_FILE}."
 
     def _open(self) -> None:
         if self._settings is None:

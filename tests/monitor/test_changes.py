@@ -8,7 +8,7 @@ import pytest
 from samples import evaluated
 
 import streameval as se
-from streameval.monitor import Floor, Monitor
+from streameval.monitor import Floor, Monitor, Silence
 
 HOUR, DAY = 3600, 86_400
 
@@ -203,7 +203,10 @@ def test_a_backup_is_consistent_while_another_writes(tmp_path):
 
 def test_reading_a_mistyped_path_creates_no_file(tmp_path, caplog):
     with Monitor(tmp_path / "typo.db") as m:
-        assert (m.evaluate().n, m.history(), m.alerts([Floor("recall", 0.5)])) == (0, [], [])
+        assert (m.evaluate().n, m.history()) == (0, [])
+        found = m.alerts([Floor("recall", 0.5), Silence("1m")])
+        assert [(a["state"], "no file" in a["reason"]) for a in found] == [("unable", True)] * 2
+        m.compact()
         assert [problem.kind for problem in m.status()["problems"]] == ["no_file"]
         with pytest.raises(FileNotFoundError):
             m.delete(model="v2")

@@ -74,6 +74,11 @@ def problems(view: View, rules: Sequence[Rule]) -> Iterator[Problem]:
             yield Problem.of("cannot_judge", text, alert["model"])
 
 
+def unable(alerts: list[Alert], cause: str) -> list[Alert]:
+    """The same checks, when none of them can be judged."""
+    return [_qualified(alert | _BLANK, Obstacle(cause)) for alert in alerts]
+
+
 def store(db: Connection, changes: dict[str, Alert | None]) -> None:
     for key, alert in changes.items():
         db.execute("DELETE FROM alerts WHERE key = ?", (key,))
