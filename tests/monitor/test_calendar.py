@@ -102,3 +102,9 @@ def test_a_reference_that_trails_follows_slow_change_and_catches_a_sudden_one():
     assert [a["state"] for a in m.alerts([Drift((0, 4 * DAY))], now=12 * DAY)] == ["firing"]
     assert m.alerts()[0]["baseline"] == m.evaluate(8 * DAY, 12 * DAY).roc_auc()
     assert m.drift(Trailing("4d"), 12 * DAY) == m.drift((8 * DAY, 12 * DAY), 12 * DAY)
+
+
+def test_a_period_with_no_bounds_reports_none():
+    m = Monitor()
+    m.log_prediction(1, 0.5)
+    assert (m.figures()["start"], m.figures()["end"]) == (None, None)

@@ -52,9 +52,9 @@ def read_clock(db: Connection, settings: Settings, now: float) -> Clock:
     panes.close()
     if newest is None:
         return Clock(EARLIEST, EARLIEST, -FAR)
-    oldest = EARLIEST if settings.retain is None else max(EARLIEST, newest - settings.retain)
+    oldest = newest - (settings.retain or math.inf)
     cutoff = max(read_counter(db, "folded_until") or EARLIEST, newest - settings.label_wait)
-    return Clock(newest, cutoff, settings.calendar.pane(oldest))
+    return Clock(newest, cutoff, settings.calendar.pane(oldest) if oldest > EARLIEST else -FAR)
 
 
 def first_young_pane(db: Connection, settings: Settings, clock: Clock, model: int) -> int:
