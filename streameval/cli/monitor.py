@@ -8,6 +8,7 @@ from typing import Any
 from streameval.cli.saved import is_database
 from streameval.cli.terminal import plural, printable
 from streameval.evaluators import printing
+from streameval.inputs.values import listed
 from streameval.monitor import Monitor, NoSuchValue, PartialResult
 from streameval.monitor.reads.status import OUTCOMES, STATES
 from streameval.monitor.settings import check_setting
@@ -96,7 +97,13 @@ def configure(
 
 
 def _settings_block(settings: dict[str, Any]) -> list[list[str]]:
-    return [[name, printable(f"{value!s:.80}")] for name, value in settings.items() if value]
+    """Those that are set, which a default label or a threshold of 0 is."""
+    is_set = settings | {name: settings[name] or None for name in ("slice_by", "classes")}
+    return [
+        [name, printable(listed(value) if isinstance(value, tuple) else str(value))]
+        for name, value in is_set.items()
+        if value is not None
+    ]
 
 
 def _time(text: str | None) -> Any:

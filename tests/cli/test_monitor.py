@@ -76,3 +76,11 @@ def test_a_backup_does_not_migrate(cli, tmp_path):
     for name in "old.db", "copy.db":
         with closing(sqlite3.connect(name)) as db:
             assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_status_shows_settings_that_are_zero(cli):
+    Monitor("zero.db", threshold=0, default_label=0).close()
+    lines = [line.split() for line in cli("monitor", "zero.db", "status").out.splitlines()]
+    assert ["threshold", "0.0"] in lines
+    assert ["default_label", "0"] in lines
+    assert not any("classes" in line for line in lines)
