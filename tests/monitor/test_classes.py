@@ -191,3 +191,8 @@ def test_learned_classes_are_of_one_form_and_declared_ones_can_grow(tmp_path):
         m.configure(classes=["a", "b"])
     with pytest.raises(ValueError, match="needs a monitor with `classes`"):
         Monitor().log_prediction(1, 0.5, confidence=0.5)
+
+
+def test_one_score_is_refused_with_the_cure():
+    with pytest.raises(ValueError, match="one score, but this monitor has many classes"):
+        Monitor(classes=True).log_prediction(1, 0.7)

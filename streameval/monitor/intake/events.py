@@ -39,6 +39,7 @@ PREDICTION |= {"model": "default", "w": 1.0}
 _LABEL = {"id": None, "y_true": None, "t": None}
 _REMEMBERED_TAGS = 10_000
 _NUMPY_FLOATS = frozenset({np.float64, np.float32})
+_FLOATS = _NUMPY_FLOATS | {float}
 _SCORES = (dict, list, tuple, Mapping)
 _PLAIN = frozenset({int, str})
 _WHOLE = frozenset({bool, np.int64, np.bool_})
@@ -136,6 +137,11 @@ class Checker:
         if type(y_pred) in _PLAIN or not (
             isinstance(y_pred, _SCORES) or getattr(y_pred, "ndim", False)
         ):
+            if type(y_pred) in _FLOATS and y_pred % 1 > 0:
+                raise ValueError(
+                    f"y_pred {y_pred} is one score, but this monitor has many classes: give the "
+                    "predicted class, with the score as `confidence`, or a score for each class"
+                )
             if type(confidence) is not float or not 0 <= confidence <= 1:
                 confidence = self._confidence(confidence)
             return self._class(y_pred), confidence
