@@ -6,8 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import confusion_matrix, roc_auc_score
 
+import streameval as se
 from streameval.monitor import Floor, Monitor
 from streameval.monitor.store.schema import SCHEMA_VERSION
 
@@ -46,6 +47,26 @@ def test_it_opens_and_carries_on(version, tmp_path):
         m.compact()
         assert m.evaluate().roc_auc() == pytest.approx(roc_auc_score([*LABELS, 1], [*SCORES, 0.9]))
         assert [m.status()[name] for name in ("counted", "pending", "duplicate")] == [221, 0, 10]
+
+
+def across_a_change():
+    """The first 100 rows are counted at 0.7, and the rest at 0.4."""
+    with Monitor(threshold=0.7) as m:
+        m.set_threshold(0.4, since=T0 + DAY)
+        times = [T0 + (id >= 100) * DAY for id in IDS]
+        m.write({"id": IDS, "y_pred": SCORES, "t": times}, {"id": IDS, "y_true": LABELS})
+        return m.evaluate()
+
+
+def test_a_stored_result_with_mixed_thresholds_opens():
+    ev = se.load(GOLDEN / "MixedThresholds.v1.sev")
+    flagged = [score >= (0.7 if id < 100 else 0.4) for id, score in enumerate(SCORES)]
+    assert (type(ev), ev.threshold) == (se.MixedThresholds, None)
+    counts = ev.confusion()
+    expected = confusion_matrix(LABELS, flagged).tolist()
+    assert [[counts.tn, counts.fp], [counts.fn, counts.tp]] == expected
+    assert ev.roc_auc() == pytest.approx(roc_auc_score(LABELS, SCORES))
+    assert ev == across_a_change()
 
 
 if __name__ == "__main__":
