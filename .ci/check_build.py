@@ -16,7 +16,9 @@ assert streameval.COMPILED is expected, f"COMPILED is {streameval.COMPILED}"
 listed = subprocess.check_output(["git", "ls-files", "streameval"], cwd=checkout, text=True)
 for file in map(Path, listed.splitlines()):
     assert (installed / file).exists(), f"{file} was left out of the package"
-    if file.suffix == ".pxd":
+    if file.suffix == ".pxd" and not (checkout / file).read_text().startswith(
+        "# Declarations only"
+    ):
         module = importlib.import_module(".".join(file.with_suffix("").parts))
         assert (not module.__file__.endswith(".py")) is expected, module.__file__
         # A module builds without its .pxd too, but into slow, ordinary classes.

@@ -78,9 +78,10 @@ def batch_comparison():
 @guarded
 def calls_of_32():
     labels, scores = stream(MILLION)
-    contest = contests.small_batches_auc(labels, scores.astype(np.float32), 32)
+    ours, peers = contests.small_batches_auc(labels, scores.astype(np.float32), 32)
     work = "1 million rows in tensors of 32 and AUC, per call"
-    compare(work, *contest, 15, MILLION // 32, tolerance=AUC)
+    for name, peer in peers.items():  # One keeps every row, and the other is bounded, as we are.
+        compare(work, ours, {name: peer}, 15, MILLION // 32, tolerance=AUC)
 
 
 @guarded

@@ -72,7 +72,7 @@ class Rule:
         of_all(ev, summary, metric)  # Which refuses what is not one number.
         return Figure(state.mean(metric), state.mean_reason())
 
-    def judge(self, figure: Figure) -> tuple[str, str]:
+    def decide(self, figure: Figure) -> tuple[str, str]:
         """The verdict, and the evidence for it."""
         value, reason, bounds = figure
         if value is None or math.isnan(value):
@@ -112,9 +112,9 @@ class Gate(Rule):
             return Figure(None, summary["undefined"].get(self.metric, TOO_FEW))
         return Figure(test["difference"], None, (test["low"], test["high"]))
 
-    def judge(self, figure: Figure) -> tuple[str, str]:
+    def decide(self, figure: Figure) -> tuple[str, str]:
         if figure.value is None or figure.bounds is None:
-            return super().judge(figure)
+            return super().decide(figure)
         sign = 1 if METRICS[self.metric].is_gain else -1
         holds = [sign * bound > -float(self.limit or 0) for bound in figure.bounds]
         low, high = figure.bounds
@@ -147,14 +147,14 @@ def run(
     for rule in rules:
         is_mean = rule.is_mean(total)
         figure = rule.read_mean(state, ev, total) if is_mean else rule.read(ev, total, ev)
-        findings.append((*rule.judge(figure), f"{rule}"))
+        findings.append((*rule.decide(figure), f"{rule}"))
     if total.get("positives", 0) < min_positives:
         evidence = f"only {plural(total['positives'], 'positive')}, of the {min_positives:,} needed"
         findings = [(UNDECIDABLE, evidence, f"{rule}") for rule in rules]
     if doubt := next((name for name in _DOUBTS if total.get(name)), None):
         findings = [(UNDECIDABLE, f"{why}, but that is {doubt}", rule) for _, why, rule in findings]
     if each_segment and (others := [rule for rule in rules if not rule.is_mean(total)]):
-        findings += _judge_segments(state, ev, others, min_positives, notes)
+        findings += _decide_segments(state, ev, others, min_positives, notes)
 
     for verdict, evidence, subject in findings:
         print(printable(f"{verdict:<11}  {subject}: {evidence}"))
@@ -164,7 +164,7 @@ def run(
     return _STATUS[outcome]
 
 
-def _judge_segments(
+def _decide_segments(
     state: Any, total: Any, rules: Sequence[Rule], min_positives: int, notes: list[str]
 ) -> list[tuple[str, str, str]]:
     findings, small = [], []
@@ -178,7 +178,7 @@ def _judge_segments(
         else:
             for rule in rules:
                 figure = rule.read(segment, summary, total)
-                findings.append((*rule.judge(figure), f"{rule} in {name_of(key)}"))
+                findings.append((*rule.decide(figure), f"{rule} in {name_of(key)}"))
     if small:
         few = f"fewer than {plural(min_positives, 'positive')}"
         notes.append(f"Left out {plural(len(small), 'segment')} with {few}: {', '.join(small)}.")

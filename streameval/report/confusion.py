@@ -75,22 +75,22 @@ def _draw_counts(ax: Axes, classes: list[Any], matrix: Floats, style: dict[str, 
     scale = {} if "norm" in style else {"vmin": 0, "vmax": 1}
     image = ax.imshow(shares, **{"cmap": "Blues", "interpolation": "none", **scale, **style})
     lightness = image.to_rgba(shares)[..., :3] @ [0.3, 0.6, 0.1]
-    roomy = len(classes) <= 6
+    has_room = len(classes) <= 6
     texts = {
         cell: count(value) if len(classes) <= 4 else _brief(value)
         for cell, value in np.ndenumerate(matrix)
     }
-    letters = max(6 if roomy else 3, *map(len, texts.values()))
+    letters = max(6 if has_room else 3, *map(len, texts.values()))
     size = min(12, 1.35 * _side(ax) / len(classes) / letters)
     for (row, column), text in texts.items():
         share = shares.item(row, column)
-        if roomy and share:
+        if has_room and share:
             text += f"\n{percent(share)}"
         color = "white" if lightness[row, column] < 0.53 else "0.1" if share else "0.65"
         ax.text(column, row, text, ha="center", va="center", color=color, fontsize=size)
     gaps = np.arange(len(classes) - 1) + 0.5
     for draw in ax.hlines, ax.vlines:
-        draw(gaps, -0.5, len(classes) - 0.5, "white", linewidth=2 if roomy else 1)
+        draw(gaps, -0.5, len(classes) - 0.5, "white", linewidth=2 if has_room else 1)
     _name_ticks(ax, classes, range(len(classes)))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)

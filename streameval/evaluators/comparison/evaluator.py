@@ -9,7 +9,14 @@ from streameval.evaluators.classes.stored import pack_cells, unpack_cells
 from streameval.evaluators.comparison.base import ComparisonBase
 from streameval.evaluators.comparison.checker import model_columns
 from streameval.evaluators.comparison.summary import LEVEL, comparison_layout
-from streameval.evaluators.comparison.verdict import BETTER, TESTED, UNKNOWN, WORSE, Verdict, judge
+from streameval.evaluators.comparison.verdict import (
+    BETTER,
+    TESTED,
+    UNKNOWN,
+    WORSE,
+    Verdict,
+    paired_test,
+)
 from streameval.evaluators.printing import Layout, or_none
 from streameval.evaluators.protocol import Evaluator, check_template
 from streameval.histogram.histogram import UNLIMITED
@@ -136,7 +143,9 @@ class Comparison(ComparisonBase):
         both = {name: self._models[name] for name in (self.models[0], model)}
         count = len(self._joints)
         return [
-            judge(METRICS[metric], both, pairs, level=level, anytime=anytime, challengers=count)
+            paired_test(
+                METRICS[metric], both, pairs, level=level, anytime=anytime, challengers=count
+            )
             for metric in metrics
         ]
 

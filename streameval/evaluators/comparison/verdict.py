@@ -42,7 +42,7 @@ class Verdict:
     winner: str | None = None
 
 
-def judge(
+def paired_test(
     metric: Metric,
     models: dict[str, Any],
     pairs: Pairs,
