@@ -8,7 +8,6 @@ from streameval.evaluators.flat import figures
 from streameval.inputs.values import Label, listed
 from streameval.metrics.counts import Confusion
 from streameval.metrics.table import CLASS_METRICS, METRICS
-from streameval.readers.categories import category
 
 _TOP_K = re.compile(r"top_(\d+)_accuracy")
 _AVERAGED = re.compile(r"(?:(macro|weighted|micro|samples)_)?(\w+)")
@@ -27,6 +26,8 @@ def classes_named(text: str, ev: Any) -> list[Label]:
         raise ValueError(f"[{text}] names a class, but this {ev.kind} has no list of classes")
 
     def match(name: str) -> Label | None:
+        from streameval.readers.categories import category  # It loads Arrow, which is slow.
+
         return next((x for x in known if x in (name, name.strip(), category(name))), None)
 
     labels = []
