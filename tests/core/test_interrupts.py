@@ -64,7 +64,7 @@ def alarm(handler, seconds, every=0):
 def test_ctrl_c_leaves_a_call_whole_or_absent(kind):
     expected, calls, stopped = stages(kind), steps(kind), 0
     final = read(se.from_bytes(expected[-1]))
-    armed = []
+    armed, on_ctrl_c = [], signal.getsignal(signal.SIGINT)  # A background job ignores it.
 
     def interrupt(number, frame):
         if armed:
@@ -86,7 +86,7 @@ def test_ctrl_c_leaves_a_call_whole_or_absent(kind):
                 step(state)
         assert read(state) == final
     assert stopped >= 5
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is on_ctrl_c
 
 
 @posix_only
