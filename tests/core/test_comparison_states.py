@@ -123,7 +123,7 @@ def test_what_is_undefined_is_nan_and_the_summary_says_why():
     assert "a threshold must be named" in str(cmp)
 
 
-@pytest.mark.skipif(not se.COMPILED, reason="uncompiled, the guard holds signals back")
+@pytest.mark.skipif(not se.COMPILED, reason="it is about the compiled steps")
 def test_no_python_runs_while_a_sample_is_counted():
     """A signal handler could run there, and find one model ahead of the other."""
     y, a, b = drawn(9000)
