@@ -132,7 +132,7 @@ def from_arrow(column: Any) -> Any:
     column = column.combine_chunks() if hasattr(column, "combine_chunks") else column
     kind = str(column.type)
     if kind.startswith("struct"):
-        return dict(zip(column.type.names, column.flatten(), strict=True))
+        return dict(zip([field.name for field in column.type], column.flatten(), strict=True))
     if kind.startswith("map"):
         return column.to_pylist(maps_as_pydicts="strict")
     if "list<" in kind and len(column) and not column.null_count:

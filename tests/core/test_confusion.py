@@ -156,7 +156,7 @@ TEXT_DOORS = [
     np.array,
     lambda x: np.array(x)[::-1].copy()[::-1],
     lambda x: np.array(x, object)[:, None],
-    lambda x: np.array(x, np.dtypes.StringDType()),
+    lambda x: np.array(x, getattr(np.dtypes, "StringDType", object)),
     pd.Series,
     pd.Index,
     lambda x: pd.Series(x, dtype=pd.CategoricalDtype(["unused", *sorted(set(x))])),
