@@ -2,12 +2,10 @@ import math
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import strategies as st
 from laws import MergeLaws, RevertLaws
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
-from torchmetrics.functional import classification as tm
 
 import streameval as se
 
@@ -77,6 +75,8 @@ def test_ranking_as_they_are_merges_with_unsaid_but_a_softmax_with_neither():
 
 
 def test_many_classes_agree_with_the_peers():
+    torch = pytest.importorskip("torch")
+    tm = pytest.importorskip("torchmetrics.functional.classification")
     y, z, w = logits_of(2000, 6)
     p, mc = softmax(z, axis=1), fed(se.MulticlassEvaluator(logits=True), y, z, w)
     hot = np.eye(6)[y]
@@ -95,6 +95,8 @@ def test_many_classes_agree_with_the_peers():
 
 
 def test_two_classes_agree_with_the_peers():
+    torch = pytest.importorskip("torch")
+    tm = pytest.importorskip("torchmetrics.functional.classification")
     y, z, w = logits_of(2000, 2)
     z = z[:, 1] - z[:, 0]
     for threshold in None, 0.8:
@@ -127,6 +129,7 @@ def test_large_logits_are_not_ties(scale):
 
 
 def test_log_loss_is_right_for_bfloat16():
+    torch = pytest.importorskip("torch")
     y, z, _ = logits_of(500, 4)
     y, z = torch.as_tensor(y), (8 * torch.as_tensor(z)).bfloat16()
     theirs = torch.nn.functional.cross_entropy(z.double(), y).item()

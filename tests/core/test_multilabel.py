@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import torch
 from hypothesis import strategies as st
 from laws import Laws, MergeLaws, RevertLaws
 from river import datasets
@@ -16,7 +15,6 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn import metrics as sk
 from sklearn.linear_model import Ridge
-from torchmetrics.functional import classification as tm
 
 import streameval as se
 
@@ -91,6 +89,8 @@ def test_rivers_yeast_data():
 
 
 def test_unknown_entries_agree_with_torchmetrics():
+    torch = pytest.importorskip("torch")
+    tm = pytest.importorskip("torchmetrics.functional.classification")
     y, z, _ = tagged(300)
     y[np.random.default_rng(1).random(y.shape) < 0.3] = -1
     ml = fed(y, z, logits=True, ignore=-1)
@@ -120,6 +120,7 @@ def test_every_form_of_input_gives_one_state():
     p, hard = expit(z), z >= 0
 
     def forms(table):
+        torch = pytest.importorskip("torch")
         frame = pd.DataFrame(table, columns=NAMES)[sorted(NAMES)]
         yield from (table, table.tolist(), torch.as_tensor(table), list(torch.as_tensor(table)))
         yield from (frame, frame.to_dict("records"), frame.to_dict("list"), pl.from_pandas(frame))
@@ -160,6 +161,7 @@ def test_lists_of_names_that_happen_to_be_of_one_length():
 
 
 def test_masks_with_a_channel_for_each_label():
+    torch = pytest.importorskip("torch")
     y, z, _ = tagged(2 * 4 * 5)
     masks = [torch.as_tensor(x).reshape(2, 4, 5, 3).permute(0, 3, 1, 2) for x in (y, z)]
     assert fed(*masks, labels=NAMES, logits=True) == fed(y, z, labels=NAMES, logits=True)
