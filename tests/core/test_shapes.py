@@ -8,11 +8,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import torch
 from hypothesis import strategies as st
 from laws import Laws, MergeLaws, RevertLaws
 from sklearn import metrics as sk
-from torchmetrics.functional import classification as tm
 
 import streameval as se
 
@@ -100,6 +98,7 @@ def test_settings_that_cannot_work_are_refused():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_shape_equals_its_samples_in_every_wrapper(kind):
+    torch = pytest.importorskip("torch")
     y, s, kept = padded(kind)
     ev, by_row = kind(ignore=-100), np.array([1.0, 2, 0, 3])
     each = np.broadcast_to(by_row[:, None, None], y.shape)
@@ -135,6 +134,8 @@ def test_a_comparison_takes_padded_tokens(kind):
 
 
 def test_tokens_agree_with_torchmetrics():
+    torch = pytest.importorskip("torch")
+    tm = pytest.importorskip("torchmetrics.functional.classification")
     torch.manual_seed(0)
     y = torch.randint(5, (8, 30))
     z = torch.randn(8, 30, 5) + 2 * torch.eye(5)[y]
@@ -149,6 +150,8 @@ def test_tokens_agree_with_torchmetrics():
 
 
 def test_masks_agree_with_the_peers():
+    torch = pytest.importorskip("torch")
+    tm = pytest.importorskip("torchmetrics.functional.classification")
     torch.manual_seed(0)
     y = torch.randint(4, (2, 16, 16), dtype=torch.uint8)
     z = torch.randn(2, 4, 16, 16) + torch.eye(4)[y.long()].permute(0, 3, 1, 2)
@@ -164,6 +167,7 @@ def test_masks_agree_with_the_peers():
 
 @pytest.mark.parametrize("stray", [0, 255, -100, 256, -257])
 def test_a_long_batch_of_small_labels_equals_its_rows(stray):
+    torch = pytest.importorskip("torch")
     y, predicted = np.random.default_rng(0).integers(5, size=(2, 3, 11_001))
     y[2, -1] = stray
     for ignore in [], [stray], range(5):
